@@ -1,0 +1,3 @@
+from beliefmap.cli import main
+
+main()

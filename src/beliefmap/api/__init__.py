@@ -1,0 +1,1 @@
+"""One module for each verb. The command line is a thin layer over these."""

@@ -1,0 +1,54 @@
+"""Options that several commands share, each described once."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from beliefmap.errors import InputError
+
+Images = Annotated[list[Path], Argument(metavar="IMAGE...", help="A stack, or one file for each band.")]
+Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="Folder for the maps and the report.")]
+File = Annotated[Path, Option("--output", "-o", metavar="FILE", help="File to write.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
+Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
+
+Labels = Annotated[Path, Option(metavar="FILE", help="Training sites: polygons, lines, points or a label raster.")]
+Field = Annotated[str | None, Option(metavar="NAME", help="The column that holds the class.")]
+LabelsLayer = Annotated[str | None, Option(metavar="NAME", help="The layer to read, if the labels have several.")]
+LabelsCrs = Annotated[str | None, Option(metavar="CRS", help="The labels' CRS, if theirs is missing or wrong.")]
+Ignore = Annotated[
+    list[str] | None, Option(metavar="VALUE", help="A code, name or #rrggbb that means 'no label'. Repeatable.")
+]
+Legend = Annotated[Path | None, Option(metavar="CSV", help="Your own names and colours: code, name, colour.")]
+
+Dem = Annotated[Path | None, Option(metavar="FILE", help="Elevation, on any grid.")]
+DemUnit = Annotated[str | None, Option(metavar="m|ft", help="The unit of the DEM's heights, if the file has none.")]
+Layers = Annotated[
+    list[str] | None, Option("--layer", metavar="NAME=FILE", help="A raster or vector for the rules. Repeatable.")
+]
+Rules = Annotated[Path | None, Option(metavar="FILE", help="Expert rules, as text.")]
+Method = Annotated[str, Option(metavar="NAME", help="fusion, jia-li, zheng or icare.")]
+Seed = Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Fixes every random choice.")]
+
+Mask = Annotated[Path | None, Option(metavar="FILE", help="Work only inside these polygons, or non-zero pixels.")]
+Nodata = Annotated[float | None, Option(metavar="VALUE", help="The image's nodata value, if missing or wrong.")]
+Crs = Annotated[str | None, Option("--crs", metavar="CRS", help="The image's CRS, if missing or wrong.")]
+Probabilities = Annotated[bool, Option("--probabilities", help="Also write each class's probability.")]
+
+Workers = Annotated[int | None, Option(min=1, metavar="N", help="Threads. Default: the usable cores.")]
+Tile = Annotated[int | None, Option(min=1, metavar="N", help="Tile size in pixels. Default: to suit the memory.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run the tiles on this Dask cluster.")]
+
+
+def pairs(items: list[str] | None, option: str) -> dict[str, str]:
+    """Split repeated NAME=VALUE options."""
+    found: dict[str, str] = {}
+    for item in items or []:
+        name, _, value = item.partition("=")
+        if not name or not value:
+            raise InputError(f"{option} takes NAME=VALUE, not {item!r}.")
+        if name in found:
+            raise InputError(f"{option} names {name!r} twice.")
+        found[name] = value
+    return found

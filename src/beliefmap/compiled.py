@@ -1,0 +1,28 @@
+"""How every Numba kernel is compiled, and the array types they share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
+Booleans = NDArray[np.bool_]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Serial and without the GIL, since tiles run on threads. No fast-math: NaN marks missing data, and a
+# vectorised loop must round like its scalar tail, or the tiling would show in the output.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and keep the result on disk.
+
+    The cache does not notice edits in other files, so a kernel calls only kernels of its own module.
+    """
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # no folder is writable, as in a read-only container
+        return cast(Function, numba.njit(**_OPTIONS)(function))

@@ -1,0 +1,1 @@
+"""Belief functions over whole arrays."""

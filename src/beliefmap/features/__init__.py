@@ -1,0 +1,1 @@
+"""Texture and terrain measures, from arrays to arrays."""

@@ -1,0 +1,1 @@
+"""Reading and writing what GIS analysts have: scenes, layers, labels and rasters."""

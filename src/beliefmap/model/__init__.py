@@ -1,0 +1,1 @@
+"""The methods, how they are fitted, and the model file."""

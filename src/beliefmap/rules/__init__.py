@@ -1,0 +1,1 @@
+"""The rule language: an expert's sentences as fuzzy evidence."""

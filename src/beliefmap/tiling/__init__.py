@@ -1,0 +1,1 @@
+"""Running one function over the tiles of a grid, on threads or on Dask."""

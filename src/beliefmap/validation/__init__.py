@@ -1,0 +1,1 @@
+"""Accuracy, areas and sampling."""
