@@ -1,0 +1,61 @@
+"""Figures and tables as plain text."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+BLANK = "–"
+
+
+def percent(fraction: float | None) -> str:
+    return BLANK if fraction is None else f"{100 * fraction:.1f} %"
+
+
+def hectares(area: float | None) -> str:
+    return BLANK if area is None else f"{area:,.2f}" if area < 100 else f"{area:,.0f}"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Titled rows. As text, columns of figures are set to the right, and nothing is wrapped or cut."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+    @classmethod
+    def of_confusion(
+        cls, title: str, rows: Sequence[str], columns: Sequence[str], matrix: Iterable[Iterable[int]]
+    ) -> "Table":
+        return cls(
+            title, ["", *columns], [[name, *(f"{n:,}" for n in row)] for name, row in zip(rows, matrix, strict=True)]
+        )
+
+    def __str__(self) -> str:
+        lines = [[_printable(cell) for cell in row] for row in (self.header, *self.rows)]
+        columns = [
+            _padded(column, right=index > 0 and _holds_figures(column))
+            for index, column in enumerate(zip(*lines, strict=True))
+        ]
+        return "\n".join(
+            [_printable(self.title), *("  " + "  ".join(row).rstrip() for row in zip(*columns, strict=True))]
+        )
+
+
+def _printable(cell: object) -> str:
+    """Users' text must not move the cursor or break a row."""
+    return "".join(" " if unicodedata.category(letter) == "Cc" else letter for letter in str(cell))
+
+
+def _holds_figures(column: Sequence[str]) -> bool:
+    return all(cell.lstrip(f"+-−{BLANK}")[:1] in "0123456789" for cell in column[1:])
+
+
+def _padded(column: Sequence[str], right: bool) -> list[str]:
+    """The header, a rule and the cells, all of one width on a terminal."""
+    from rich.cells import cell_len
+
+    width = max(map(cell_len, column))
+    gaps = (" " * (width - cell_len(cell)) for cell in column)
+    header, *cells = (gap + cell if right else cell + gap for gap, cell in zip(gaps, column, strict=True))
+    return [header, "-" * width, *cells]
