@@ -6,7 +6,7 @@ pairs, or a sum over a histogram that is updated as the window slides.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -15,21 +15,37 @@ from beliefmap.features.windows import DIRECTIONS, Boxes, Term, add_pair_means, 
 
 MAX_LEVELS = 256
 
-_FORMULAS: dict[str, Callable[["_Pairs"], Floats]] = {
-    "asm": lambda pairs: 1 - pairs.impurity("gini", *pairs.cells),
-    "contrast": lambda pairs: pairs.mean(Term.SQUARED_DISTANCE),
-    "correlation": lambda pairs: pairs.correlation,
-    "variance": lambda pairs: pairs.variance,
-    "idm": lambda pairs: pairs.mean(Term.CLOSENESS),
-    "sum_average": lambda pairs: pairs.mean(Term.SUM),
-    "sum_variance": lambda pairs: pairs.sum_variance,
-    "sum_entropy": lambda pairs: pairs.impurity("entropy", pairs.darker + pairs.lighter),
-    "entropy": lambda pairs: pairs.impurity("entropy", *pairs.cells),
-    "difference_variance": lambda pairs: pairs.mean(Term.SQUARED_DISTANCE) - pairs.mean(Term.DISTANCE) ** 2,
-    "difference_entropy": lambda pairs: pairs.impurity("entropy", pairs.lighter - pairs.darker),
-    "dissimilarity": lambda pairs: pairs.mean(Term.DISTANCE),
+# Unsigned indices spare Numba's test for negative ones.
+_ZERO, _ONE, _TWO, _THREE, _FOUR = np.arange(5, dtype=np.uint64)
+
+_Mean = Callable[[Term], Floats]
+
+
+def _sum_variance(mean: _Mean) -> Floats:
+    return mean(Term.SQUARED_SUM) - mean(Term.SUM) ** 2
+
+
+def _variance(mean: _Mean) -> Floats:
+    return (_sum_variance(mean) + mean(Term.SQUARED_DISTANCE)) * 0.25
+
+
+_FROM_MEANS: dict[str, Callable[[_Mean], Floats]] = {
+    "contrast": lambda mean: mean(Term.SQUARED_DISTANCE),
+    "correlation": lambda mean: 1 - mean(Term.SQUARED_DISTANCE) / (2 * _variance(mean) + 1e-300),  # 1 where flat
+    "variance": _variance,
+    "idm": lambda mean: mean(Term.CLOSENESS),
+    "sum_average": lambda mean: mean(Term.SUM),
+    "sum_variance": _sum_variance,
+    "difference_variance": lambda mean: mean(Term.SQUARED_DISTANCE) - mean(Term.DISTANCE) ** 2,
+    "dissimilarity": lambda mean: mean(Term.DISTANCE),
 }
-HARALICK = tuple(_FORMULAS)
+_FROM_HISTOGRAMS: dict[str, Callable[[Boxes, int], Floats]] = {
+    "asm": lambda boxes, levels: 1 - _impurity(boxes, levels, "gini", of="cell"),
+    "entropy": lambda boxes, levels: _impurity(boxes, levels, "entropy", of="cell"),
+    "sum_entropy": lambda boxes, levels: _impurity(boxes, levels, "entropy", of="sum"),
+    "difference_entropy": lambda boxes, levels: _impurity(boxes, levels, "entropy", of="distance"),
+}
+HARALICK = tuple(sorted(_FROM_MEANS | _FROM_HISTOGRAMS))
 
 
 def check_levels(levels: int) -> None:
@@ -92,67 +108,39 @@ def _pixels(grey: Integers, levels: int, features: Sequence[str]) -> Floats:
 
 
 def _measure(boxes: Boxes, levels: int, features: Sequence[str], out: Floats) -> None:
-    grey = np.fmax(boxes.pixels, -1).astype(np.int16)
-    total = np.zeros(out.shape)
+    for band, name in zip(out, features, strict=True):
+        band[:] = _FROM_HISTOGRAMS[name](boxes, levels) if name in _FROM_HISTOGRAMS else 0
     for offset in DIRECTIONS:
-        pairs = _Pairs(boxes, grey, levels, offset)
-        for band, name in zip(total, features, strict=True):
-            band += _FORMULAS[name](pairs)
-    np.multiply(total, 1 / len(DIRECTIONS), out=out)
+        mean = cache(partial(_pair_means, boxes, offset))
+        for band, name in zip(out, features, strict=True):
+            if name in _FROM_MEANS:
+                band += _FROM_MEANS[name](mean).astype(np.float32) / len(DIRECTIONS)
 
 
-class _Pairs:
-    """The pairs of one direction, and the statistics of them that several features share."""
+def _pair_means(boxes: Boxes, offset: tuple[int, int], term: Term) -> Floats:
+    means = np.zeros(boxes.shape)
+    add_pair_means(boxes, offset, term, means)
+    return means
 
-    def __init__(self, boxes: Boxes, grey: Integers, levels: int, offset: tuple[int, int]) -> None:
-        self.boxes, self.levels, self.offset = boxes, levels, offset
-        down, right = offset
-        rows, cols = grey.shape[0] - down, grey.shape[1] - abs(right)
-        first, second = grey[:rows, max(-right, 0) :][:, :cols], grey[down:, max(right, 0) :][:, :cols]
-        self.darker, self.lighter = np.minimum(first, second), np.maximum(first, second)
-        self._means: dict[Term, Floats] = {}
 
-    def mean(self, term: Term) -> Floats:
-        if term not in self._means:
-            self._means[term] = np.zeros(self.boxes.shape)
-            add_pair_means(self.boxes, self.offset, term, self._means[term])
-        return self._means[term]
+def _impurity(boxes: Boxes, levels: int, kind: str, of: str) -> Floats:
+    """The "entropy", −Σ p log p, or "gini", 1 − Σ p², of the pairs' matrix "cell", "sum" or "distance"."""
+    pixels, height, width = boxes.pixels, boxes.height, boxes.width
+    steps, pure, weights = _tables(kind, height * width)
 
-    @cached_property
-    def sum_variance(self) -> Floats:
-        return self.mean(Term.SQUARED_SUM) - self.mean(Term.SUM) ** 2
+    per_distance, per_darker = {"cell": (levels, 1), "sum": (1, 2), "distance": (1, 0)}[of]
+    bins = np.zeros((len(pixels), (pixels.shape[1] + 2 * width) * len(DIRECTIONS)), np.uint16)
+    _bin_pairs(pixels, per_distance, per_darker, width, bins)
 
-    @cached_property
-    def variance(self) -> Floats:
-        return (self.sum_variance + self.mean(Term.SQUARED_DISTANCE)) * 0.25
+    # A counter starts at the section of `steps` that applies to its bin.
+    counters = np.zeros((1 + levels**2, len(DIRECTIONS)), np.uint32)
+    counters[0] = len(steps)
+    if of == "cell":
+        counters[1 + levels :] = height * width
 
-    @property
-    def correlation(self) -> Floats:
-        """1 − contrast / (2 × variance); 1 in a flat window, where both are 0."""
-        return 1 - self.mean(Term.SQUARED_DISTANCE) / (2 * self.variance + 1e-300)
-
-    @cached_property
-    def cells(self) -> tuple[Integers, int]:
-        """Each pair's cell in one triangle of the matrix, and the first of the cells that have a mirror image."""
-        return (self.lighter - self.darker) * np.int16(self.levels) + self.darker, self.levels
-
-    def impurity(self, kind: str, bins: Integers, first_mirrored: int | None = None) -> Floats:
-        """Each box's "entropy", −Σ p log p, or "gini", 1 − Σ p², over the histogram of the pairs' `bins`."""
-        height, width = self.boxes.height - self.offset[0], self.boxes.width - abs(self.offset[1])
-        steps, pure, weights = _tables(kind, height * width)
-
-        # Bin 0 takes the missing pairs, and a last column of them stands for everything outside the strip.
-        codes = np.zeros((bins.shape[0], bins.shape[1] + 1), np.uint16)
-        np.multiply(bins.view(np.uint16) + 1, self.darker >= 0, out=codes[:, :-1])
-        # A bin's counter starts at the section of `steps` that applies to it.
-        counters = np.zeros(self.levels**2 + 1, np.uint32)
-        counters[0] = len(steps)
-        if first_mirrored:
-            counters[1 + first_mirrored :] = height * width
-
-        result = np.empty(self.boxes.shape)
-        _slide_histogram(codes, height, width, self.boxes.stride, counters, steps, pure, weights, result)
-        return result
+    result = np.empty(boxes.shape)
+    _slide(bins.ravel(), bins.shape[1], height, width, boxes.stride, counters.ravel(), steps, pure, weights, result)
+    return result
 
 
 @lru_cache(maxsize=64)
@@ -175,8 +163,42 @@ def _tables(kind: str, pairs: int) -> tuple[Integers, Integers, Floats]:
 
 
 @kernel
-def _slide_histogram(
-    codes: Integers,
+def _bin_pairs(pixels: Floats, per_distance: int, per_darker: int, margin: int, bins: Integers) -> None:
+    """File each pair under the lower right corner of the rectangle it spans, the four directions side by side."""
+    a, b = np.float32(per_distance), np.float32(per_darker)
+    for y in range(len(pixels)):
+        above = y - 1 if y else 0  # of the top row, only the horizontal pairs are ever read
+        bins[y, 4 * margin + 1] = _bin(pixels[above, 0], pixels[y, 0], a, b)
+        for x in range(np.uint64(pixels.shape[1] - 1)):
+            right, at = x + _ONE, (x + np.uint64(margin + 1)) * _FOUR
+            bins[y, at] = _bin(pixels[y, x], pixels[y, right], a, b)
+            bins[y, at + _ONE] = _bin(pixels[above, right], pixels[y, right], a, b)
+            bins[y, at + _TWO] = _bin(pixels[above, x], pixels[y, right], a, b)
+            bins[y, at + _THREE] = _bin(pixels[above, right], pixels[y, x], a, b)
+
+
+@kernel
+def _bin(first: np.float32, second: np.float32, per_distance: np.float32, per_darker: np.float32) -> np.int32:
+    """1 + per_distance × |difference| + per_darker × the darker level, or 0 if a pixel is missing."""
+    index = abs(first - second) * per_distance + (first if first < second else second) * per_darker + np.float32(1)
+    return np.int32(index if index == index else np.float32(0))
+
+
+@kernel
+def _replace(counters: Integers, steps: Integers, direction: np.uint64, old: np.uint16, new: np.uint16) -> int:
+    """Move one pair from bin `old` to bin `new`, and give the change in Σ f(n)."""
+    source, target = old * _FOUR + direction, new * _FOUR + direction
+    fewer = counters[source] - _ONE
+    counters[source] = fewer
+    count = counters[target]
+    counters[target] = count + _ONE
+    return int(steps[count] - steps[fewer])
+
+
+@kernel
+def _slide(
+    bins: Integers,
+    pitch: int,
     height: int,
     width: int,
     stride: int,
@@ -186,23 +208,27 @@ def _slide_histogram(
     weights: Floats,
     result: Floats,
 ) -> None:
-    blank, one = codes.shape[1] - 1, np.uint64(1)
-    end = (result.shape[1] - 1) * stride + width
+    """Slide in from one blank margin and out into the other, which leaves the counters as they were.
+
+    The four directions advance together, since successive updates of one histogram wait on each other.
+    """
+    back = np.uint64(4 * (width - 1))  # a box has width − 1 columns of pairs, or `width` of vertical ones
     for line in range(result.shape[0]):
-        top, bottom = np.uint64(line * stride), np.uint64(line * stride + height)
-        total, done, due = 0, 0, width - 1
-        # The box slides in from blank columns and out into them, which leaves the counters as they were.
-        for x in range(end + width):
-            entering, leaving = np.uint64(x if x < end else blank), np.uint64(x - width if x >= width else blank)
-            for y in range(top, bottom):
-                old, new = codes[y, leaving], codes[y, entering]
-                fewer = counters[old] - one
-                counters[old] = fewer
-                count = counters[new]
-                counters[new] = count + one
-                total += steps[count] - steps[fewer]
-            if x == due and x < end:
-                pairs = len(steps) - counters[0]
-                result[line, done] = (pure[pairs] - total) * weights[pairs]
+        across = down = falling = rising = done = 0
+        for x in range(width, pitch // 4):
+            new = np.uint64(line * stride * pitch + 4 * x)
+            across += _replace(counters, steps, _ZERO, bins[new - back], bins[new])
+            for _ in range(height - 1):
+                new += np.uint64(pitch)
+                old = new - back
+                across += _replace(counters, steps, _ZERO, bins[old], bins[new])
+                down += _replace(counters, steps, _ONE, bins[old - _THREE], bins[new + _ONE])
+                falling += _replace(counters, steps, _TWO, bins[old + _TWO], bins[new + _TWO])
+                rising += _replace(counters, steps, _THREE, bins[old + _THREE], bins[new + _THREE])
+            if x == 2 * width - 1 + done * stride and done < result.shape[1]:
+                impurity = 0.0
+                for direction, total in enumerate((across, down, falling, rising)):
+                    pairs = np.uint64(len(steps) - counters[direction])
+                    impurity += (pure[pairs] - total) * weights[pairs]
+                result[line, done] = impurity * 0.25
                 done += 1
-                due += stride

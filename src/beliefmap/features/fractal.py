@@ -10,6 +10,7 @@ from beliefmap.features.windows import (
     Term,
     add_pair_means,
     check_window,
+    exact_quantum,
     finite_values,
     slide,
 )
@@ -28,10 +29,9 @@ def fractal_dimension(image: Floats, window: int, stride: int = 1) -> Floats:
     """
     check_window(window, SMALLEST_WINDOW)
     values = finite_values(image)
-    quantum = MAX_VALUE * 2.0 ** ((window * window).bit_length() - 52)  # the finest for which a window's sum is exact
-    values /= quantum
+    values /= exact_quantum(MAX_VALUE, window * window)  # the dimension does not depend on the scale
     np.rint(values, out=values)
-    return slide(values, window, stride, 1, _brownian).reshape(values[::stride, ::stride].shape)
+    return slide(values, window, stride, 1, _brownian)[0, :, :]
 
 
 def patch_fractal_dimension(patch: Floats, estimator: str = "brownian") -> float:
@@ -65,7 +65,9 @@ def _brownian(boxes: Boxes, out: Floats) -> None:
     with np.errstate(divide="ignore", invalid="ignore"):
         logs = np.log(roughness / roughness[0])
         centred = log_lags - log_lags.mean()
-        slope = sum(weight * plane for weight, plane in zip(centred / np.sum(centred**2), logs, strict=True))
+        slope = np.zeros_like(logs[0])
+        for weight, plane in zip(centred / np.sum(centred**2), logs, strict=True):
+            slope += weight * plane
         # Few windows lack a lag, so only those pay for a fit of their own.
         partial = ~np.isfinite(slope)
         slope[partial] = _slope_of_some(log_lags, roughness[:, partial])

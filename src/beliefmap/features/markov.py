@@ -1,15 +1,16 @@
 """Gaussian Markov random fields: each pixel as a weighted sum of its neighbours, plus noise."""
 
-import math
+from functools import partial
 
 import numpy as np
 
 from beliefmap.compiled import Floats, Integers, kernel
-from beliefmap.features.windows import DIRECTIONS, MAX_VALUE, Boxes, check_window, finite_values, slide
+from beliefmap.features.windows import DIRECTIONS, MAX_VALUE, Boxes, check_window, exact_quantum, finite_values, slide
 
 # One of each pair of opposite neighbours as (rows down, columns right), nearest first.
 _OFFSETS = (*DIRECTIONS, (0, 2), (2, 0), (1, 2), (1, -2), (2, 1), (2, -1), (2, 2), (2, -2))
 _PAIRS_OF_ORDER = {1: 2, 2: 4, 3: 6, 4: 10, 5: 12}
+_BATCH_VALUES = 2**17  # matrices are solved while they are still in the cache
 
 # The 24 neighbours in a 5×5 window, in reading order.
 NEIGHBOURS = tuple((down, right) for down in range(-2, 3) for right in range(-2, 3) if down or right)
@@ -36,23 +37,7 @@ def markov_parameters(image: Floats, window: int, stride: int = 1, order: int = 
     """
     offsets = np.array(neighbour_pairs(order))
     check_window(window, smallest_window(order))
-    reach, terms = int(offsets.max()), len(offsets) + 2
-    side = window - 2 * reach
-
-    # A product is kept as two parts, each a multiple of its own quantum and small enough to be summed exactly.
-    headroom = 2.0 ** ((side * side).bit_length() - 52)
-    coarse = (2 * MAX_VALUE) ** 2 * headroom
-    fine = coarse * headroom
-
-    def measure(boxes: Boxes, out: Floats) -> None:
-        columns = boxes.pixels.shape[1] - 2 * reach
-        rows, running = np.zeros((2, terms, columns)), np.empty(columns)
-        sums, matrix = np.zeros((math.comb(terms + 1, 2), 2, columns)), np.empty((terms, terms, out.shape[2]))
-        fitted = np.empty(out.shape, np.float32)
-        _fit_windows(boxes.pixels, offsets, reach, side, stride, coarse, fine, rows, sums, running, matrix, fitted)
-        out[:] = fitted
-
-    return slide(finite_values(image), window, stride, terms - 1, measure)
+    return slide(finite_values(image), window, stride, len(offsets) + 1, partial(_fit, offsets))
 
 
 def normal_equations(patch: Floats) -> tuple[Floats, Floats, float]:
@@ -74,84 +59,99 @@ def normal_equations(patch: Floats) -> tuple[Floats, Floats, float]:
     return moments[np.ix_(around, around)], moments[around, centre], float(moments[centre, centre])
 
 
+def _fit(offsets: Integers, boxes: Boxes, out: Floats) -> None:
+    reach, terms = int(offsets.max()), len(offsets) + 2
+    side, columns = boxes.height - 2 * reach, boxes.pixels.shape[1] - 2 * reach
+    # One float64 cannot sum the squares of both faint and bright images exactly. So a product is split in two
+    # parts, multiples of a coarse and of a fine quantum, and each is summed on its own.
+    coarse = exact_quantum((2 * MAX_VALUE) ** 2, side * side)
+    fine = exact_quantum(coarse, side * side)
+
+    rows, sums, running = np.zeros((2, terms, columns)), np.zeros((terms, terms, 2, columns)), np.empty(columns)
+    batch = max(1, _BATCH_VALUES // (terms * terms * out.shape[2]))
+    for line in range(0, out.shape[1], batch):
+        part = out[:, line : line + batch]
+        matrices, fitted = np.empty((terms, terms, *part.shape[1:])), np.empty((len(part), part[0].size), np.float32)
+        _sum_products(boxes.pixels, offsets, side, boxes.stride, line, coarse, fine, rows, sums, running, matrices)
+        _solve(matrices.reshape(terms, terms, -1), fine, fitted)
+        part[:] = fitted.reshape(part.shape)
+
+
 @kernel
-def _fit_windows(
+def _sum_products(
     pixels: Floats,
     offsets: Integers,
-    reach: int,
     side: int,
     stride: int,
+    line: int,
     coarse: float,
     fine: float,
     rows: Floats,
     sums: Floats,
     running: Floats,
-    matrix: Floats,
-    fitted: Floats,
+    matrices: Floats,
 ) -> None:
-    terms, columns, span, step = len(matrix), np.uint64(len(running)), np.uint64(side), np.uint64(stride)
+    """Fill the upper triangles of XᵀX for the windows from `line` on. The columns' `sums` carry over between calls."""
+    terms, columns, span, step = len(matrices), np.uint64(len(running)), np.uint64(side), np.uint64(stride)
     to_coarse, to_fine = coarse * 1.5 * 2.0**52, fine * 1.5 * 2.0**52  # adding, then subtracting these rounds
-    for row in range((fitted.shape[1] - 1) * stride + side):
+    for row in range((line - 1) * stride + side if line else 0, (line + matrices.shape[2] - 1) * stride + side):
         for leaving in range(2 if row >= side else 1):
-            _regressors(pixels, offsets, reach, row + reach - leaving * side, rows, leaving)
+            _regressors(pixels, offsets, row - leaving * side, rows[leaving])
         top = row + 1 - side
-        due = top >= 0 and top % stride == 0
-        plane = 0
         for i in range(terms):
             for j in range(i, terms):
+                highs, lows = sums[i, j, 0], sums[i, j, 1]
                 for x in range(columns):
                     new, old = rows[0, i, x] * rows[0, j, x], rows[1, i, x] * rows[1, j, x]
                     new_high, old_high = (new + to_coarse) - to_coarse, (old + to_coarse) - to_coarse
-                    sums[plane, 0, x] += new_high - old_high
-                    sums[plane, 1, x] += (new - new_high + to_fine) - (old - old_high + to_fine)
-                if due:
-                    high = low = 0.0
-                    for x in range(span):
-                        high += sums[plane, 0, x]
-                        low += sums[plane, 1, x]
-                    for x in range(columns - span):
-                        running[x] = high + low
-                        high += sums[plane, 0, x + span] - sums[plane, 0, x]
-                        low += sums[plane, 1, x + span] - sums[plane, 1, x]
-                    running[columns - span] = high + low
-                    for x in range(np.uint64(matrix.shape[2])):
-                        matrix[i, j, x] = running[x * step]
-                plane += 1
-        if due:
-            _solve(matrix, fine, fitted, top // stride)
+                    highs[x] += new_high - old_high
+                    lows[x] += (new - new_high + to_fine) - (old - old_high + to_fine)
+                if top < 0 or top % stride:
+                    continue
+                high = low = 0.0
+                for x in range(span):
+                    high += highs[x]
+                    low += lows[x]
+                for x in range(columns - span):
+                    running[x] = high + low
+                    high += highs[x + span] - highs[x]
+                    low += lows[x + span] - lows[x]
+                running[columns - span] = high + low
+                for x in range(np.uint64(matrices.shape[3])):
+                    matrices[i, j, top // stride - line, x] = running[x * step]
 
 
 @kernel
-def _regressors(pixels: Floats, offsets: Integers, reach: int, row: int, rows: Floats, slot: int) -> None:
-    """One row's terms: 1, each pair of neighbours' sum, the pixel itself. All are 0 where any is missing."""
-    last, columns, middle = rows.shape[1] - 1, np.uint64(rows.shape[2]), np.uint64(reach)
+def _regressors(pixels: Floats, offsets: Integers, row: int, terms: Floats) -> None:
+    """One row of X: 1, each pair of neighbours' sum, the pixel itself. All are 0 where any is missing."""
+    last, columns, reach = len(terms) - 1, np.uint64(terms.shape[1]), (pixels.shape[1] - terms.shape[1]) // 2
     for x in range(columns):
-        rows[slot, last, x] = rows[slot, 0, x] = pixels[row, x + middle]
+        terms[last, x] = terms[0, x] = pixels[row + reach, x + np.uint64(reach)]
     for k in range(last - 1):
-        down, ahead, behind = offsets[k, 0], np.uint64(reach + offsets[k, 1]), np.uint64(reach - offsets[k, 1])
+        below, above = row + reach + offsets[k, 0], row + reach - offsets[k, 0]
+        ahead, behind = np.uint64(reach + offsets[k, 1]), np.uint64(reach - offsets[k, 1])
         for x in range(columns):
-            pair = np.float64(pixels[row + down, x + ahead]) + np.float64(pixels[row - down, x + behind])
-            rows[slot, k + 1, x] = pair
-            rows[slot, 0, x] += pair
+            terms[k + 1, x] = pair = np.float64(pixels[below, x + ahead]) + np.float64(pixels[above, x + behind])
+            terms[0, x] += pair  # gathers any NaN
     for k in range(last, -1, -1):
         for x in range(columns):
-            value = rows[slot, k, x] if k else 1.0
-            rows[slot, k, x] = value if rows[slot, 0, x] == rows[slot, 0, x] else 0.0
+            value = terms[k, x] if k else 1.0
+            terms[k, x] = value if terms[0, x] == terms[0, x] else 0.0
 
 
 @kernel
-def _solve(matrix: Floats, fine: float, fitted: Floats, line: int) -> None:
-    """Gaussian elimination on the upper triangles of a whole row of windows' sums of products."""
+def _solve(matrix: Floats, fine: float, fitted: Floats) -> None:
+    """Gaussian elimination on many windows' XᵀX at once. Its last pivot is the sum of squared residuals."""
     last, count = len(matrix) - 1, matrix.shape[2]
+    ridges, validity = matrix[1, 0], matrix[2, 0]  # the lower triangle is free
     for x in range(count):
-        # A ridge just above the rounding errors keeps stripes and ramps solvable. The lower triangle is scratch.
         sites, total, squares = matrix[0, 0, x], matrix[0, last, x], matrix[last, last, x]
-        ridge = squares * 2.0**-42 + sites * fine * 16
-        varied = 1.0 if squares - total * total / sites > ridge else 0.0
-        matrix[1, 0, x], matrix[2, 0, x] = ridge, varied if sites > last else np.nan
+        spread, rounding = squares - total * total / sites, squares * 2.0**-44 + sites * fine * 16
+        ridges[x] = rounding + spread * 2.0**-30  # keeps stripes and ramps solvable
+        validity[x] = (1.0 if spread > rounding else 0.0) if sites > last else np.nan
     for k in range(last):
         for x in range(count):
-            matrix[k, k, x] = 1.0 / (matrix[k, k, x] + (matrix[1, 0, x] if k else 0.0))
+            matrix[k, k, x] = 1.0 / (matrix[k, k, x] + (ridges[x] if k else 0.0))
         for i in range(k + 1, last + 1):
             for j in range(i, last + 1):
                 for x in range(count):
@@ -161,6 +161,6 @@ def _solve(matrix: Floats, fine: float, fitted: Floats, line: int) -> None:
             for x in range(count):
                 matrix[i, last, x] -= matrix[i, k, x] * matrix[k, k, x] * matrix[k, last, x]
         for x in range(count):
-            fitted[k - 1, line, x] = matrix[k, last, x] * matrix[k, k, x] * matrix[2, 0, x]
+            fitted[k - 1, x] = matrix[k, last, x] * matrix[k, k, x] * validity[x]
     for x in range(count):
-        fitted[last - 1, line, x] = abs(matrix[last, last, x]) * matrix[0, 0, x] * matrix[2, 0, x]
+        fitted[last - 1, x] = abs(matrix[last, last, x]) * matrix[0, 0, x] * validity[x]

@@ -7,6 +7,7 @@ window's value does not depend on where the sliding began.
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -43,6 +44,11 @@ def check_window(window: int, smallest: int = 3) -> None:
         raise ValueError(f"The window must be an odd number from {smallest} to {MAX_WINDOW}, not {window}.")
 
 
+def exact_quantum(largest: float, count: int) -> float:
+    """The finest power of two whose multiples add up exactly, `count` of them, none beyond ±`largest`."""
+    return largest * 2.0 ** (int(count).bit_length() - 52)
+
+
 def finite_values(image: Floats) -> Floats:
     """A float32 copy in which infinities and masked pixels are NaN, of an image whose sums can be kept exact."""
     values: Floats = np.array(np.ma.filled(np.asanyarray(image, np.float32), np.nan))
@@ -67,7 +73,7 @@ def slide(image: Floats, window: int, stride: int, bands: int, measure: Callable
     result = np.empty((bands, *centres.shape), np.float32)
     if result.size:
         padded = np.pad(image, window // 2, constant_values=np.nan)
-        rows = max(_STRIP_ROWS, 4 * window)  # starting a strip costs about as much as one window's height of it
+        rows = -(-max(_STRIP_ROWS, 4 * window) // stride)  # strips overlap by a window, which should stay a small share
         for top in range(0, len(centres), rows):
             strip = padded[top * stride : (top + rows - 1) * stride + window]
             measure(Boxes(np.ascontiguousarray(strip), window, window, stride), result[:, top : top + rows])
@@ -89,22 +95,16 @@ def add_pair_means(boxes: Boxes, offset: tuple[int, int], term: Term, total: Flo
     """Add to `total` each box's mean of `term` over the pairs `offset` apart that lie inside it; NaN if it has none."""
     down, right = offset
     height, width = boxes.height - down, boxes.width - abs(right)
-    if height < 1 or width < 1:
-        total.fill(np.nan)
-        return
-    buffers = np.zeros((4, boxes.pixels.shape[1] - abs(right)))
-    _add_pair_means(boxes.pixels, down, right, int(term), height, width, boxes.stride, *buffers, total)
+    a, b, c, d = np.zeros((4, boxes.pixels.shape[1] - abs(right)))
+    _add_pair_means(boxes.pixels, down, right, int(term), height, width, boxes.stride, a, b, c, d, total)
 
 
 @kernel
-def _term(term: int, a: float, b: float) -> float:
-    distance = abs(np.float64(a) - np.float64(b))
-    if term == 0:
-        return distance
-    value = distance if term < 3 else np.float64(a) + np.float64(b)
-    if term == 2:
-        return (1.0 / (1.0 + value * value) + 65536.0) - 65536.0  # rounded to a multiple of 2⁻³⁶
-    return value if term == 3 else value * value
+def _term(term: int, a: float, b: float) -> Any:
+    value = np.float64(a) + np.float64(b if term >= Term.SUM.value else -b)
+    if term == Term.CLOSENESS.value:
+        return (1.0 / (1.0 + value * value) + 65536.0) - 65536.0  # rounds to a multiple of 2⁻³⁶
+    return abs(value) if term == Term.DISTANCE.value or term == Term.SUM.value else value * value
 
 
 @kernel
