@@ -25,7 +25,7 @@ from beliefmap.geo.writing import Layout, write_rasters
 from beliefmap.notes import collect_notes
 from beliefmap.report.page import PREVIEW, write_report
 from beliefmap.report.record import FORMAT, MEASURES, PAGE_FILE, RECORD_FILE, Record
-from beliefmap.report.style import category_key
+from beliefmap.report.style import DOUBTS, UNDECIDED_COLOUR
 from beliefmap.tiling import Sweep
 
 Arrays = dict[str, NDArray[Any]]
@@ -87,7 +87,7 @@ def publish(
             _describe(record, grid, legend)
             encoder = _Encoder(judge, grid, legend, probabilities)
             totals = _Totals(grid)
-            layouts = {staging / f"{name}.tif": layout for name, layout in _layouts(record, legend, probabilities)}
+            layouts = {staging / f"{name}.tif": layout for name, layout in _layouts(legend, probabilities)}
             with closing(sweep.run(encoder, sweep.windows(grid, halo, bytes_per_pixel), "Mapping")) as tiles:
                 write_rasters(layouts, grid, totals.gather(tiles, staging), sweep.threads)
             _count(record, totals.sums, measured=grid.pixel_areas(Window(0, 0, 1, 1)) is not None)
@@ -111,10 +111,12 @@ def _protected(inputs: Iterable[PathLike], folder: Path) -> list[PathLike]:
     return [path for path in inputs if Path(path).resolve() != (folder / MODEL_FILE).resolve()]
 
 
-def _layouts(record: Record, legend: Legend, probabilities: bool) -> Iterator[tuple[str, Layout]]:
-    for name, dtype, nodata in (("classes", np.dtype(legend.dtype).name, legend.nodata), ("doubt", "uint8", 0)):
-        categories = [Category(code, *look) for code, look in category_key(record, name).items()]
-        yield name, Layout([name], dtype, nodata, categories=categories)
+def _layouts(legend: Legend, probabilities: bool) -> Iterator[tuple[str, Layout]]:
+    classes = [*map(Category, legend.codes, legend.names, legend.colours)]
+    classes.append(Category(legend.undecided, "undecided", UNDECIDED_COLOUR))
+    yield "classes", Layout(["classes"], np.dtype(legend.dtype).name, legend.nodata, categories=sorted(classes))
+    verdicts = [Category(code, verdict.name, verdict.colour) for code, verdict in enumerate(DOUBTS, 1)]
+    yield "doubt", Layout(["doubt"], "uint8", 0, categories=verdicts)
     for name in MEASURES:
         yield name, Layout([name], "uint8", 2**8 - 1, scale=1 / MEASURE_STEPS)
     if probabilities:
