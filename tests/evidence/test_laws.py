@@ -111,9 +111,7 @@ def test_general_sets_agree_with_pybelief(a, b, subset):
 def test_barnetts_formulas_agree_with_listing_every_set(seed, classes):
     frame = range(classes)
     support, against, rest = np.stack([mass.values for mass in random_masses(seed, 2, classes)], axis=1)
-    parts = [
-        SetMass(frame, {j: support[j], frozenset(frame) - {j}: against[j], tuple(frame): rest[j]}) for j in frame
-    ]
+    parts = [SetMass(frame, {j: support[j], frozenset(frame) - {j}: against[j], tuple(frame): rest[j]}) for j in frame]
     expected, agreement = parts[0], 1
     for part in parts[1:]:
         expected, conflict = expected.combine(part)

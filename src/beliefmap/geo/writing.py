@@ -39,6 +39,13 @@ class Layout:
     scale: float = 1
     categories: Sequence[Category] = ()
 
+    @property
+    def compression(self) -> dict[str, str]:
+        """Deflate, which every GIS reads. Floats are left alone: it saves a third at several times the cost."""
+        if np.dtype(self.dtype).kind == "f":
+            return {"compress": "none"}
+        return {"compress": "deflate", "level": "1", "predictor": "no" if self.categories else "yes"}
+
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -123,17 +130,15 @@ class _Draft:
                 self._reopen()
 
     def finish(self, threads: int) -> None:
-        quantities = not self.layout.categories
         levels = ((max(self.grid.height, self.grid.width) - 1) // (2 * BLOCK)).bit_length()
         with rasterio.Env(), self._explained():
             self._reopen()
-            if levels:
-                method = Resampling.average if quantities else Resampling.nearest
-                self._file.build_overviews([2 << level for level in range(levels)], method)
+            if levels:  # Nearest suits classes, shows the same pixels in every raster, and costs a tenth of averaging.
+                self._file.build_overviews([2 << level for level in range(levels)], Resampling.nearest)
             self._file.close()
             rasterio.shutil.copy(
                 self.path, self.target, driver="COG", overviews="force_use_existing", bigtiff="if_safer",
-                compress="deflate", level=1, predictor="yes" if quantities else "no", num_threads=threads,
+                num_threads=threads, **self.layout.compression,
             )  # fmt: skip
             self._verify()
         self.discard()
