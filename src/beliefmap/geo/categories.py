@@ -1,54 +1,51 @@
-"""Giving a class raster the names and colours that GIS programs show as its legend."""
+"""The names and colours that a raster file gives its values."""
 
-import re
-from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
-from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+from xml.etree import ElementTree
 
-# Name, then GDAL's numbers for the type (0 integer, 2 text) and the use of each column.
-_COLUMNS = (("Value", 0, 5), ("Class", 2, 2), ("Red", 0, 6), ("Green", 0, 7), ("Blue", 0, 8))
-_NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
-_MOST_NAMES = 2**16
+from rasterio.io import MemoryFile
+from rasterio.shutil import copy
 
+from beliefmap.geo.colours import hex_colour
+from beliefmap.geo.files import FileRaster, open_dataset, reading
+from beliefmap.geo.tables import Column, find_column, number, read_table, texts
 
-class Category(NamedTuple):
-    code: int
-    name: str
-    colour: str  # "#rrggbb"
-
-    @property
-    def rgb(self) -> tuple[int, ...]:
-        return tuple(bytes.fromhex(self.colour[1:]))
+USAGES = {"2": "name", "5": "value", "6": "red", "7": "green", "8": "blue"}  # GDAL's numbers for a column's purpose
 
 
-def colour_table(categories: Sequence[Category]) -> dict[int, tuple[int, ...]]:
-    return {category.code: (*category.rgb, 255) for category in categories}
+def read_categories(raster: FileRaster) -> dict[int, tuple[str, str]]:
+    """Each value's name and colour, or "", from the attribute table, the category names and the colour table."""
+    path = raster.paths[0]
+    band = _describe_band(path)
+    names = dict(enumerate(texts(category.text for category in band.iterfind("CategoryNames/Category"))))
+    colours = {value: hex_colour(*colour[:3]) for value, colour in raster.palette.items()}
+    table = _attribute_table(band, path)
+    worded = [field for field, cells in table.items() if any(cell and number(cell) is None for cell in cells)]
+    name = find_column(table, "name", "class_name", "classname", "class", "label", *worded)
+    value = find_column(table, "value", "code")
+    channels = [table[field] for colour in ("red", "green", "blue") if (field := find_column(table, colour))]
+    for row in range(len(next(iter(table.values()), ()))):
+        code = int(number(table[value][row]) or 0) if value else row
+        if name:
+            names[code] = table[name][row]
+        rgb = [number(channel[row]) or 0 for channel in channels]
+        if len(rgb) == 3 and code not in colours and 0 <= min(rgb) <= max(rgb) <= 255:
+            colours[code] = hex_colour(*(255 * part if max(rgb) <= 1 else part for part in rgb))
+    return {code: (names.get(code, ""), colours.get(code, "")) for code in {*names, *colours}}
 
 
-def write_attribute_table(raster: Path, categories: Sequence[Category]) -> None:
-    """Write GDAL's `.aux.xml` sidecar, since a GeoTIFF has no place for names.
-
-    QGIS makes its legend from the attribute table. Older programs read the category names, listed by code.
-    """
-    names = {category.code: _NOT_XML.sub(" ", category.name) for category in categories}
-    dataset = Element("PAMDataset")
-    band = SubElement(dataset, "PAMRasterBand", band="1")
-    if min(names) >= 0 and max(names) < _MOST_NAMES:
-        _add_texts(SubElement(band, "CategoryNames"), "Category", [names.get(i, "") for i in range(max(names) + 1)])
-    table = SubElement(band, "GDALRasterAttributeTable", tableType="thematic")
-    for index, column in enumerate(_COLUMNS):
-        definition = SubElement(table, "FieldDefn", index=str(index))
-        for tag, text in zip(("Name", "Type", "Usage"), column, strict=True):
-            _add_texts(definition, tag, [text])
-    for index, category in enumerate(categories):
-        _add_texts(
-            SubElement(table, "Row", index=str(index)), "F", [category.code, names[category.code], *category.rgb]
-        )
-    indent(dataset)
-    ElementTree(dataset).write(f"{raster}.aux.xml", encoding="utf-8")
+def _describe_band(path: Path) -> ElementTree.Element:
+    """rasterio has no call for attribute tables, but GDAL writes them into a VRT, whatever the format."""
+    with reading(path), open_dataset(path) as file, MemoryFile(ext="vrt") as memory:
+        copy(file, memory.name, driver="VRT")
+        return ElementTree.fromstring(memory.read().decode(errors="replace")).findall("VRTRasterBand")[0]
 
 
-def _add_texts(parent: Element, tag: str, texts: Sequence[object]) -> None:
-    for text in texts:
-        SubElement(parent, tag).text = str(text)
+def _attribute_table(band: ElementTree.Element, path: Path) -> dict[str, Column]:
+    rows = [[cell.text for cell in row] for row in band.iterfind("GDALRasterAttributeTable/Row")]
+    arcgis = path.with_name(f"{path.name}.vat.dbf")
+    if not rows and arcgis.exists():
+        return {field: texts(cells) for field, cells in read_table(arcgis).fields.items()}
+    fields = band.iterfind("GDALRasterAttributeTable/FieldDefn")
+    headers = [USAGES.get(field.findtext("Usage", ""), field.findtext("Name", "")) for field in fields]
+    return {header: texts(row[index] for row in rows) for index, header in enumerate(headers)}

@@ -1,0 +1,113 @@
+"""Telling a scene on another value scale from a scene that is merely different."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from beliefmap.errors import InputError
+from beliefmap.geo.bands import Pixels
+from beliefmap.geo.crs import Coordinates
+from beliefmap.notes import note
+
+# What providers add to reflectance: Sentinel-2 since 2022, as stored and as a fraction; Landsat Collection 2.
+OFFSETS = 1000, 0.1, 0.2
+EXAMPLES = 256
+
+
+@dataclass(frozen=True)
+class ValueScale:
+    """Where a scene's values lie."""
+
+    quantiles: Coordinates  # (5, bands): least, 1 %, median, 99 %, greatest; NaN for an empty band
+    examples: Pixels  # (bands, n): a few whole pixels
+    eight_bit: bool
+
+    @classmethod
+    def of(cls, values: Pixels, eight_bit: bool) -> "ValueScale":
+        values = without_collar(values)
+        quantiles = np.full((5, len(values)), np.nan)
+        for band, row in enumerate(values):
+            if (known := row[~np.isnan(row)]).size:
+                quantiles[:, band] = np.percentile(known.astype(np.float64), [0, 1, 50, 99, 100])
+        whole = np.flatnonzero(~np.isnan(values).any(axis=0))
+        return cls(quantiles, values[:, np.random.default_rng(0).permutation(whole)[:EXAMPLES]], eight_bit)
+
+    def check(self, found: "ValueScale", names: Sequence[str]) -> None:
+        """Refuse values that cannot be measurements of the trained kind."""
+        _, low, _, high, _ = self.quantiles
+        _, new_low, _, new_high, _ = found.quantiles
+        cause, bands = self._mismatch(found)
+        if cause:
+            ranges = "; ".join(
+                f"{names[b]} runs from {new_low[b]:.5g} to {new_high[b]:.5g}, in training {low[b]:.5g} to {high[b]:.5g}"
+                for b in bands[:3]
+            )
+            raise InputError(
+                f"The image's values are on another scale than in training ({cause}): {ranges}. Convert the image, "
+                "or record its scale and offset in the file (gdal_edit -scale -offset), or train on this image."
+            )
+        if beyond := [name for name, far in zip(names, (new_low > high) | (new_high < low), strict=True) if far]:
+            note(f"Nearly all values of {', '.join(beyond[:8])} lie outside the usual range in training.")
+
+    def _mismatch(self, found: "ValueScale") -> tuple[str, list[int]]:
+        """The likely cause and the bands that show it. Each test spares a crop of the training scene."""
+        least, low, _, high, greatest = self.quantiles
+        _, new_low, new_median, new_high, _ = found.quantiles
+        size, new_size = np.maximum(abs(low), abs(high)), np.maximum(abs(new_low), abs(new_high))
+        telling = (high > low) & (new_size > 0)  # constant and empty bands say nothing
+        gap = np.maximum(new_low - greatest, least - new_high)
+        above = abs(new_median) > np.maximum(abs(least), abs(greatest))
+        tests = [  # a cause, where it shows, and the share of the bands that must be exceeded
+            ("8 bits against 16", (found.eight_bit > self.eight_bit) & (size > 2 * 255), 0.5),
+            ("16 bits against 8", (found.eight_bit < self.eight_bit) & (new_median > 255), 0.5),
+            ("far larger", above & (abs(new_median) > 5 * size), 0.5),
+            ("far smaller", new_size < size / 50, 0.7),
+            ("far smaller", (gap > 0) & (new_size < size / 8), 0.5),
+            ("far outside the range", gap > high - low, 0.5),
+            ("far larger in some bands", above & (abs(new_median) > 30 * size), 0),
+            ("far smaller in some bands", (gap > 0) & (new_size < size / 100), 0),
+        ]
+        for offset in OFFSETS:
+            if _is_offset(self, found, offset):
+                tests.insert(0, (f"an offset of {offset} seems to be added", telling, 0))
+            elif _is_offset(found, self, offset):
+                tests.insert(0, (f"an offset of {offset} seems to be removed", telling, 0))
+        for cause, shown, share in tests:
+            if (shown & telling).sum() > share * telling.sum():
+                return cause, np.flatnonzero(shown & telling).tolist()
+        return "", []
+
+
+def without_collar(values: Pixels) -> Pixels:
+    """(bands, n) values without the pixels of an untagged border: one extreme number in every band, and common."""
+    for extreme in np.nanmin(values), np.nanmax(values):
+        flat = (values == extreme).all(axis=0)
+        if 0.01 < flat.mean() < 1:
+            if extreme in (0, 255, 65535) or extreme <= -999:
+                note(
+                    f"{flat.mean():.0%} of the image is {extreme:g} in every band. If that is no data, give --nodata {extreme:g}."
+                )
+            values = values[:, ~flat]
+    return values
+
+
+def _is_offset(plain: ValueScale, raised: ValueScale, offset: float) -> bool:
+    """Whether `raised` looks like `plain` plus the offset.
+
+    Reflectance starts near 0, so the darkest values must have moved from below the offset to above it. A bright
+    crop does that too, so taking the offset away must also bring the pixels much nearer to each other.
+    """
+    dark, raised_dark = plain.quantiles[1], raised.quantiles[1]
+    if not (plain.examples.size and raised.examples.size):
+        return False
+    moved = -offset / 2 < dark.min() < 0.9 * offset < raised_dark.min() and np.median(raised_dark - dark) > offset / 2
+    return bool(moved) and 2 * _distance(plain.examples, raised.examples - offset) < _distance(
+        plain.examples, raised.examples
+    )
+
+
+def _distance(first: Pixels, second: Pixels) -> float:
+    """The median distance to the other set's nearest pixel, from whichever set is more nearly part of the other."""
+    distances = np.sqrt(sum(np.subtract.outer(a, b, dtype=np.float64) ** 2 for a, b in zip(first, second, strict=True)))
+    return float(min(np.median(distances.min(axis=0)), np.median(distances.min(axis=1))))
