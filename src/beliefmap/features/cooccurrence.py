@@ -49,8 +49,13 @@ HARALICK = tuple(sorted(_FROM_MEANS | _FROM_HISTOGRAMS))
 
 
 def check_levels(levels: int) -> None:
-    if not 2 <= levels <= MAX_LEVELS:
+    if levels not in range(2, MAX_LEVELS + 1):
         raise ValueError(f"The number of grey levels must be from 2 to {MAX_LEVELS}, not {levels}.")
+
+
+def check_range(low: float, high: float) -> None:
+    if not 0 < high - low < np.inf:
+        raise ValueError(f"The range must be two finite numbers, the lower first, not {low:g} and {high:g}.")
 
 
 def grey_levels(image: Floats, low: float, high: float, levels: int) -> Integers:
@@ -61,8 +66,7 @@ def grey_levels(image: Floats, low: float, high: float, levels: int) -> Integers
     """
     check_levels(levels)
     low, high = float(low), float(high)
-    if not 0 < high - low < np.inf:
-        raise ValueError(f"The range must be two finite numbers, the lower first, not {low:g} and {high:g}.")
+    check_range(low, high)
     scaled = np.clip(np.asarray(image), np.float64(low), np.float64(high))
     scaled -= low
     scaled /= high - low

@@ -54,23 +54,20 @@ def patch_fractal_dimension(patch: Floats, estimator: str = "brownian") -> float
 
 def _brownian(boxes: Boxes, out: Floats) -> None:
     lags = range(1, min(_LAGS, boxes.height // 2, boxes.width // 2) + 1)
-    roughness = np.empty((len(lags), *boxes.shape), np.float32)
-    for lag in lags:
-        total = np.zeros(boxes.shape)
-        for down, right in DIRECTIONS:
-            add_pair_means(boxes, (lag * down, lag * right), Term.DISTANCE, total)
-        roughness[lag - 1] = total
-
     log_lags = np.log(np.array(lags, np.float32))
+    centred = log_lags - log_lags.mean()
+    total, roughness = np.empty(boxes.shape), np.empty((len(lags), *boxes.shape), np.float32)
+    slope = np.zeros(boxes.shape, np.float32)
     with np.errstate(divide="ignore", invalid="ignore"):
-        logs = np.log(roughness / roughness[0])
-        centred = log_lags - log_lags.mean()
-        slope = np.zeros_like(logs[0])
-        for weight, plane in zip(centred / np.sum(centred**2), logs, strict=True):
-            slope += weight * plane
+        for lag, weight in zip(lags, centred / np.sum(centred**2), strict=True):
+            total.fill(0)
+            for down, right in DIRECTIONS:
+                add_pair_means(boxes, (lag * down, lag * right), Term.DISTANCE, total)
+            roughness[lag - 1] = total
+            slope += weight * np.log(roughness[lag - 1] / roughness[0])
         # Few windows lack a lag, so only those pay for a fit of their own.
-        partial = ~np.isfinite(slope)
-        slope[partial] = _slope_of_some(log_lags, roughness[:, partial])
+        partial = np.flatnonzero(~np.isfinite(slope))
+        slope.flat[partial] = _slope_of_some(log_lags, roughness.reshape(len(lags), -1)[:, partial])
     out[0] = 3 - slope
 
 

@@ -67,12 +67,12 @@ def _fit(offsets: Integers, boxes: Boxes, out: Floats) -> None:
     coarse = exact_quantum((2 * MAX_VALUE) ** 2, side * side)
     fine = exact_quantum(coarse, side * side)
 
-    rows, sums, running = np.zeros((2, terms, columns)), np.zeros((terms, terms, 2, columns)), np.empty(columns)
+    rows, sums = np.zeros((2, terms, columns)), np.zeros((terms, terms, 2, columns))
     batch = max(1, _BATCH_VALUES // (terms * terms * out.shape[2]))
     for line in range(0, out.shape[1], batch):
         part = out[:, line : line + batch]
         matrices, fitted = np.empty((terms, terms, *part.shape[1:])), np.empty((len(part), part[0].size), np.float32)
-        _sum_products(boxes.pixels, offsets, side, boxes.stride, line, coarse, fine, rows, sums, running, matrices)
+        _sum_products(boxes.pixels, offsets, side, boxes.stride, line, coarse, fine, rows, sums, matrices)
         _solve(matrices.reshape(terms, terms, -1), fine, fitted)
         part[:] = fitted.reshape(part.shape)
 
@@ -88,11 +88,10 @@ def _sum_products(
     fine: float,
     rows: Floats,
     sums: Floats,
-    running: Floats,
     matrices: Floats,
 ) -> None:
     """Fill the upper triangles of XᵀX for the windows from `line` on. The columns' `sums` carry over between calls."""
-    terms, columns, span, step = len(matrices), np.uint64(len(running)), np.uint64(side), np.uint64(stride)
+    terms, columns, span, step = len(matrices), np.uint64(rows.shape[2]), np.uint64(side), np.uint64(stride)
     to_coarse, to_fine = coarse * 1.5 * 2.0**52, fine * 1.5 * 2.0**52  # adding, then subtracting these rounds
     for row in range((line - 1) * stride + side if line else 0, (line + matrices.shape[2] - 1) * stride + side):
         for leaving in range(2 if row >= side else 1):
@@ -112,13 +111,14 @@ def _sum_products(
                 for x in range(span):
                     high += highs[x]
                     low += lows[x]
+                out = matrices[i, j, top // stride - line]
+                out[0], done = high + low, np.uint64(1)
                 for x in range(columns - span):
-                    running[x] = high + low
                     high += highs[x + span] - highs[x]
                     low += lows[x + span] - lows[x]
-                running[columns - span] = high + low
-                for x in range(np.uint64(matrices.shape[3])):
-                    matrices[i, j, top // stride - line, x] = running[x * step]
+                    if x + np.uint64(1) == done * step:
+                        out[done] = high + low
+                        done += np.uint64(1)
 
 
 @kernel

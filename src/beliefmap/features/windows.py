@@ -40,7 +40,7 @@ class Boxes:
 
 
 def check_window(window: int, smallest: int = 3) -> None:
-    if window % 2 == 0 or not smallest <= window <= MAX_WINDOW:
+    if window not in range(smallest, MAX_WINDOW + 1, 2):
         raise ValueError(f"The window must be an odd number from {smallest} to {MAX_WINDOW}, not {window}.")
 
 
@@ -95,8 +95,8 @@ def add_pair_means(boxes: Boxes, offset: tuple[int, int], term: Term, total: Flo
     """Add to `total` each box's mean of `term` over the pairs `offset` apart that lie inside it; NaN if it has none."""
     down, right = offset
     height, width = boxes.height - down, boxes.width - abs(right)
-    a, b, c, d = np.zeros((4, boxes.pixels.shape[1] - abs(right)))
-    _add_pair_means(boxes.pixels, down, right, int(term), height, width, boxes.stride, a, b, c, d, total)
+    sums, counts = np.zeros((2, boxes.pixels.shape[1] - abs(right)))
+    _add_pair_means(boxes.pixels, down, right, int(term), height, width, boxes.stride, sums, counts, total)
 
 
 @kernel
@@ -118,12 +118,10 @@ def _add_pair_means(
     stride: int,
     column_sums: Floats,
     column_counts: Floats,
-    sums: Floats,
-    counts: Floats,
     total: Floats,
 ) -> None:
     # Unsigned indices spare Numba's test for negative ones, which would stop the loops from being vectorised.
-    columns, span, step = np.uint64(len(sums)), np.uint64(width), np.uint64(stride)
+    columns, span, step = np.uint64(len(column_sums)), np.uint64(width), np.uint64(stride)
     first, second = np.uint64(-right if right < 0 else 0), np.uint64(right if right > 0 else 0)
     for row in range((total.shape[0] - 1) * stride + height):
         full = row >= height
@@ -142,11 +140,11 @@ def _add_pair_means(
         for x in range(span):
             running_sum += column_sums[x]
             running_count += column_counts[x]
+        line, done = total[top // stride], np.uint64(1)
+        line[0] += running_sum / running_count
         for x in range(columns - span):
-            sums[x], counts[x] = running_sum, running_count
             running_sum += column_sums[x + span] - column_sums[x]
             running_count += column_counts[x + span] - column_counts[x]
-        sums[columns - span], counts[columns - span] = running_sum, running_count
-        line = top // stride
-        for x in range(np.uint64(total.shape[1])):
-            total[line, x] += sums[x * step] / counts[x * step]
+            if x + np.uint64(1) == done * step:
+                line[done] += running_sum / running_count
+                done += np.uint64(1)
