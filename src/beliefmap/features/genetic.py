@@ -17,6 +17,7 @@ from beliefmap.compiled import Floats, kernel
 Words = NDArray[np.uint32]
 
 GENES = 24
+REACH = GENES // 2
 BITS = 16
 POPULATION = 64
 PAIRS = POPULATION // 2
@@ -46,19 +47,23 @@ def rounds(matrix: Floats, vector: Floats, seed: int = 0) -> Iterator[Floats]:
     """Evolve a random population without end, and yield its fittest parameters every `ROUND` generations."""
     if matrix.shape != (GENES, GENES) or vector.shape != (GENES,):
         raise ValueError(f"The genetic algorithm solves for {GENES} parameters, not {len(vector)}.")
-    matrix, vector = np.ascontiguousarray(matrix, np.float64), np.ascontiguousarray(vector, np.float64)
+    # A is symmetric, so each row needs only the half of its columns that lie ahead of it, wrapping round.
+    rows = np.arange(GENES)[:, None]
+    band = matrix[rows, (rows + np.arange(REACH + 1)) % GENES].astype(np.float64)
+    band[:, 1:REACH] *= 2
+    vector = np.array(vector, np.float64)
     random = np.random.default_rng(seed)
     genes = random.integers(2**BITS, size=GENES * POPULATION, dtype=np.uint32)
     streams = random.integers(1, 2**32, POPULATION, np.uint32)
     while True:
-        yield _run_round(matrix, vector, genes, streams)
+        yield _run_round(band, vector, genes, streams)
 
 
 @kernel
-def _run_round(matrix: Floats, vector: Floats, genes: Words, streams: Words) -> Floats:
+def _run_round(band: Floats, vector: Floats, genes: Words, streams: Words) -> Floats:
     children, parents = np.empty_like(genes), np.empty(POPULATION, np.uint32)
     values, costs = np.empty(GENES * POPULATION), np.empty(POPULATION)
-    elite = _evaluate(matrix, vector, genes, values, costs)
+    elite = _evaluate(band, vector, genes, values, costs)
     for _ in range(ROUND):  # an even number of swaps leaves the last generation in the caller's array
         _reproduce(genes, costs, streams, parents, children)
         _cross(children, streams)
@@ -66,7 +71,7 @@ def _run_round(matrix: Floats, vector: Floats, genes: Words, streams: Words) -> 
         for gene in range(GENES):
             children[gene * POPULATION] = genes[gene * POPULATION + elite]
         genes, children = children, genes
-        elite = _evaluate(matrix, vector, genes, values, costs)
+        elite = _evaluate(band, vector, genes, values, costs)
     return values[elite::POPULATION]
 
 
@@ -88,7 +93,7 @@ def _reproduce(genes: Words, costs: Floats, streams: Words, parents: Words, chil
         parents[i] = one if costs[one] <= costs[other] else other
     for gene in range(GENES):
         for i in range(POPULATION):
-            children[gene * POPULATION + i] = genes[gene * POPULATION + parents[i]]
+            children[gene * POPULATION + i] = genes[np.uint32(gene * POPULATION + parents[i])]
 
 
 @kernel
@@ -114,7 +119,7 @@ def _mutate(genes: Words, streams: Words) -> None:
 
 
 @kernel
-def _evaluate(matrix: Floats, vector: Floats, genes: Words, values: Floats, costs: Floats) -> int:
+def _evaluate(band: Floats, vector: Floats, genes: Words, values: Floats, costs: Floats) -> int:
     """Decode the genes into `values`, put θᵀAθ − 2bᵀθ in `costs`, and return the fittest chromosome."""
     for i in range(GENES * POPULATION):
         code = genes[i] ^ (genes[i] >> 8)
@@ -126,7 +131,7 @@ def _evaluate(matrix: Floats, vector: Floats, genes: Words, values: Floats, cost
     for row in range(GENES):
         for i in range(POPULATION):
             total = -2 * vector[row]
-            for column in range(GENES):
-                total += matrix[row, column] * values[column * POPULATION + i]
+            for ahead in range(REACH + 1):
+                total += band[row, ahead] * values[(row + ahead) % GENES * POPULATION + i]
             costs[i] += total * values[row * POPULATION + i]
     return int(np.argmin(costs))

@@ -20,8 +20,15 @@ class Standards:
     literal: bool
 
     @classmethod
-    def fit(cls, parameters: Floats, classes: Integers, class_count: int, literal: bool = False) -> Self:
-        """Average each class's rows of (samples, P) parameters, leaving out rows with missing values.
+    def fit(
+        cls,
+        parameters: Floats,
+        classes: Integers,
+        class_count: int,
+        literal: bool = False,
+        solved: Floats | None = None,
+    ) -> Self:
+        """Learn from (samples, P) parameters. A class's standard is its row of `solved`, or else its samples' mean.
 
         A parameter near zero has a random sign, so only the signs that are stable across a class count.
         The `literal` rule counts them all, and keeps a class only if every one matches.
@@ -31,7 +38,7 @@ class Standards:
         known = np.isfinite(parameters).all(axis=1)
         for index in np.unique(classes[known]):
             samples = parameters[known & (classes == index)]
-            standards[index] = samples.mean(axis=0, dtype=np.float64)
+            standards[index] = samples.mean(axis=0, dtype=np.float64) if solved is None else solved[index]
             counted[index] = literal or ((samples > 0) == (standards[index] > 0)).mean(axis=0) >= STABLE_SHARE
         return cls(standards, counted, literal)
 

@@ -1,0 +1,74 @@
+"""`beliefmap patches`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from beliefmap.cli import options
+
+if TYPE_CHECKING:
+    from beliefmap.api.patches import PatchResult
+
+EXAMPLE = "beliefmap patches photos/train photos/test --method jia-li -o verdicts.csv"
+
+
+def command(
+    train_dir: Annotated[Path, Argument(metavar="TRAIN_DIR", help="A folder of patches for each class.")],
+    test_dir: Annotated[Path, Argument(metavar="TEST_DIR", help="The same, or just patches to classify.")],
+    method: Annotated[str, Option(metavar="NAME", help="fusion, jia-li or zheng.")] = "fusion",
+    fractal: Annotated[str, Option(metavar="brownian|boxes", help="jia-li: the fractal estimator.")] = "brownian",
+    solver: Annotated[str, Option(metavar="genetic|least-squares", help="zheng: the field's solver.")] = "genetic",
+    signs: Annotated[str, Option(metavar="stable|literal", help="zheng: literal needs all 24 to match.")] = "stable",
+    lead: Annotated[float, Option(metavar="T1", help="Accept a class that leads by more than this.")] = 0.1,
+    ignorance: Annotated[float, Option(metavar="T2", help="Accept only if the ignorance is below this.")] = 0.3,
+    seed: options.Seed = 0,
+    output: Annotated[
+        Path | None, Option("--output", "-o", "--csv", metavar="FILE", help="Write each patch's evidence as CSV.")
+    ] = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Give one class to each of a folder of small images, and score the result."""
+    from beliefmap.api.patches import patches
+
+    result = patches(
+        train_dir,
+        test_dir,
+        method=method,
+        fractal=fractal,
+        solver=solver,
+        signs=signs,
+        lead=lead,
+        ignorance=ignorance,
+        seed=seed,
+        output=output,
+        overwrite=overwrite,
+    )
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=1, allow_nan=False))
+    else:
+        _print(result)
+
+
+def _print(result: "PatchResult") -> None:
+    from beliefmap.cli.tables import print_confusion, print_table
+    from beliefmap.report.text import percent
+
+    unlabelled = [
+        (record["file"], record["class"] or "undecided", percent(record["confidence"]), record["verdict"])
+        for record in result.records()
+        if record["label"] is None
+    ]
+    if unlabelled:
+        print_table("Patches", ("patch", "class", "confidence", "verdict"), unlabelled)
+    if result.accuracy is not None:
+        columns = ("forced", "right", "wrong", "undecided")
+        print_table(
+            "Accuracy by forced choice, and the outcome under the decision rules",
+            ("source", *columns),
+            [(score["name"], *(percent(score[column]) for column in columns)) for score in result.scores()],
+        )
+        print_confusion(result.names, result.confusion)
+        print(f"Accuracy: {percent(result.accuracy)} of {result.confusion.sum()} patches")
