@@ -9,6 +9,7 @@ from beliefmap.errors import InputError
 
 FORMAT = 1
 RECORD_FILE = "report.json"
+PAGE_FILE = "report.html"
 MEASURES = ("confidence", "belief", "plausibility", "ignorance", "conflict")
 
 

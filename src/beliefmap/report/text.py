@@ -11,6 +11,19 @@ def percent(fraction: float | None) -> str:
     return BLANK if fraction is None else f"{100 * fraction:.1f} %"
 
 
+def points(difference: float | None) -> str:
+    """A difference between two fractions, in percentage points."""
+    return BLANK if difference is None else f"{100 * difference:+z.1f}".replace("-", "−")
+
+
+def decimal(value: float | None) -> str:
+    return BLANK if value is None else f"{value:.2f}"
+
+
+def count(number: int | None) -> str:
+    return BLANK if number is None else f"{number:,}"
+
+
 def hectares(area: float | None) -> str:
     return BLANK if area is None else f"{area:,.2f}" if area < 100 else f"{area:,.0f}"
 
@@ -27,9 +40,7 @@ class Table:
     def of_confusion(
         cls, title: str, rows: Sequence[str], columns: Sequence[str], matrix: Iterable[Iterable[int]]
     ) -> "Table":
-        return cls(
-            title, ["", *columns], [[name, *(f"{n:,}" for n in row)] for name, row in zip(rows, matrix, strict=True)]
-        )
+        return cls(title, ["", *columns], [[name, *map(count, row)] for name, row in zip(rows, matrix, strict=True)])
 
     def __str__(self) -> str:
         lines = [[_printable(cell) for cell in row] for row in (self.header, *self.rows)]
