@@ -9,7 +9,7 @@ from affine import Affine
 from numpy.testing import assert_array_equal
 from rasterio.crs import CRS
 
-from beliefmap.geo.categories import Category
+from beliefmap.geo.attribute_table import Category
 from beliefmap.geo.grid import Grid
 from beliefmap.geo.writing import Layout, write_raster, write_rasters
 from beliefmap.tiling import Sweep

@@ -17,9 +17,9 @@ from beliefmap import __version__
 from beliefmap.api.result import Result
 from beliefmap.compiled import Floats
 from beliefmap.evidence import Doubt, Judgement
-from beliefmap.geo.categories import Category
+from beliefmap.geo.attribute_table import Category
 from beliefmap.geo.grid import Grid, Window
-from beliefmap.geo.legend import Legend
+from beliefmap.geo.legend import UNDECIDED, Legend
 from beliefmap.geo.staging import PathLike, check_staged_folder, staged_folder
 from beliefmap.geo.writing import Layout, write_rasters
 from beliefmap.notes import collect_notes
@@ -90,7 +90,7 @@ def publish(
             layouts = {staging / f"{name}.tif": layout for name, layout in _layouts(legend, probabilities)}
             with closing(sweep.run(encoder, sweep.windows(grid, halo, bytes_per_pixel), "Mapping")) as tiles:
                 write_rasters(layouts, grid, totals.gather(tiles, staging), sweep.threads)
-            _count(record, totals.sums, measured=grid.pixel_areas(Window(0, 0, 1, 1)) is not None)
+            _count(record, totals.sums, measured=grid.crs is not None)
             if finish:
                 finish(staging, record, totals.sums)
             record["notes"] = list(dict.fromkeys([*record.get("notes", []), *notes]))
@@ -113,7 +113,7 @@ def _protected(inputs: Iterable[PathLike], folder: Path) -> list[PathLike]:
 
 def _layouts(legend: Legend, probabilities: bool) -> Iterator[tuple[str, Layout]]:
     classes = [*map(Category, legend.codes, legend.names, legend.colours)]
-    classes.append(Category(legend.undecided, "undecided", UNDECIDED_COLOUR))
+    classes.append(Category(legend.undecided, UNDECIDED, UNDECIDED_COLOUR))
     yield "classes", Layout(["classes"], np.dtype(legend.dtype).name, legend.nodata, categories=sorted(classes))
     verdicts = [Category(code, verdict.name, verdict.colour) for code, verdict in enumerate(DOUBTS, 1)]
     yield "doubt", Layout(["doubt"], "uint8", 0, categories=verdicts)

@@ -21,7 +21,7 @@ from rasterio._err import CPLE_BaseError
 from rasterio.enums import Resampling
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
-from beliefmap.geo.categories import Category, colour_table, write_attribute_table
+from beliefmap.geo.attribute_table import Category, colour_table, write_attribute_table
 from beliefmap.geo.grid import Grid, Window
 
 BLOCK = 256
@@ -102,9 +102,7 @@ class _Draft:
 
     def create(self) -> None:
         grid, layout = self.grid, self.layout
-        place = (
-            {} if grid.crs is None and grid.transform.is_identity else {"crs": grid.crs, "transform": grid.transform}
-        )
+        place = {"crs": grid.crs, "transform": grid.transform} if grid.georeferenced else {}
         with self._explained():
             self._file = rasterio.open(
                 self.path, "w", "GTiff", grid.width, grid.height, len(layout.band_names),

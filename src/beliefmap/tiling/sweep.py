@@ -46,12 +46,7 @@ class Sweep:
         They exclude the halo, which a tile function reads for itself. It only counts, with the function's
         peak `bytes_per_pixel`, towards the default size.
         """
-        side = self.tile or self._side(grid, halo, bytes_per_pixel)
-        return [
-            Window(row, col, min(side, grid.height - row), min(side, grid.width - col))
-            for row in range(0, grid.height, side)
-            for col in range(0, grid.width, side)
-        ]
+        return list(grid.window.tiles(self.tile or self._side(grid, halo, bytes_per_pixel)))
 
     def run(
         self, function: Callable[[Window], T], windows: Sequence[Window], description: str
