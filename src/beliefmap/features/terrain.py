@@ -29,7 +29,7 @@ def surroundings(heights: Floats, rows: int, cols: int, samples: int = 6) -> Flo
     return means
 
 
-def interpolate(planes: Floats, top: int, left: int, rows: Floats, cols: Floats) -> Floats:
+def bilinear(planes: Floats, top: int, left: int, rows: Floats, cols: Floats) -> Floats:
     """Bilinear values of (p, h, w) planes, whose first pixel is (top, left), at fractional `rows` and `cols`.
 
     A point on a missing pixel is missing, and missing neighbours are passed over, so gaps do not grow.

@@ -1,16 +1,17 @@
 """A DEM as seen from the image's grid: derived at its own resolution, then interpolated."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import rasterio
 from affine import Affine
 
 from beliefmap.compiled import Floats
 from beliefmap.errors import InputError
-from beliefmap.features.terrain import interpolate, pixel_gradient, surroundings
-from beliefmap.geo.grid import Grid, Window
+from beliefmap.features.terrain import bilinear, pixel_gradient, surroundings
+from beliefmap.geo.files import FileRaster
+from beliefmap.geo.grid import Grid, Window, interpolate
 from beliefmap.geo.rasters import Raster, RasterLike, open_raster
 from beliefmap.notes import note
 
@@ -19,7 +20,7 @@ _UNITS = {"m": 1.0, "meter": 1.0, "metre": 1.0, "ft": FOOT, "foot": FOOT, "feet"
 _REAL_HEIGHTS = -9000, 30000  # in metres or feet; beyond are untagged fill values such as −9999 and 32767
 _NEARBY, _MAX_HALO = 300.0, 150  # the surroundings of `position`: metres, and at most this many cells
 _REGION = 5000.0  # metres
-_NODES = 32  # pixels between exactly projected points
+_KNOTS = 32  # pixels between exactly projected points
 _READ = 2048  # the side of the largest piece of a DEM held at once
 
 
@@ -46,17 +47,14 @@ class _Cells:
     @property
     def grid(self) -> Grid:
         own = self.raster.grid
-        transform = own.transform * Affine.scale(self.cols, self.rows)
+        transform = Affine(*np.multiply(own.transform[:6], (self.cols, self.rows, 1) * 2).tolist())
         return Grid(-(-own.height // self.rows), -(-own.width // self.cols), transform, own.crs)
 
     def read(self, window: Window) -> Floats:
         heights = np.full(window.shape, np.nan, np.float32)
         if inside := window.overlap(self.grid.window):
-            side = max(1, _READ // max(self.rows, self.cols))
-            for row in range(inside.row, inside.row + inside.height, side):
-                for col in range(inside.col, inside.col + inside.width, side):
-                    if piece := Window(row, col, side, side).overlap(inside):
-                        heights[piece.within(window)] = self._means(piece) * np.float32(self.metres)
+            for piece in inside.tiles(max(1, _READ // max(self.rows, self.cols))):
+                heights[piece.within(window)] = self._means(piece) * np.float32(self.metres)
         return heights
 
     def _means(self, piece: Window) -> Floats:
@@ -74,74 +72,45 @@ class _Cells:
         return means.astype(np.float32)
 
 
-class _Placement:
-    """Where the pixels of one grid lie on another."""
+def _places(grid: Grid, onto: Grid, rows: Floats, cols: Floats) -> Floats:
+    """Fractional rows and columns on another grid, whole at its pixel centres. Rounding keeps aligned grids exact."""
+    return (np.array(grid.positions_on(onto, rows, cols)) - 0.5).round(6)
 
-    def __init__(self, grid: Grid, onto: Grid) -> None:
-        self.grid, self.onto, self.projection = grid, onto, None
-        if grid.crs != onto.crs:
-            from pyproj import Transformer
 
-            self.projection = Transformer.from_crs(grid.crs, onto.crs, always_xy=True)
-
-    def exact(self, rows: Floats, cols: Floats) -> Floats:
-        """(2, rows, cols) fractional rows and columns, whole at pixel centres; NaN where the projection fails."""
-        x, y = self.grid.transform * tuple(np.meshgrid(cols + 0.5, rows + 0.5))
-        with np.errstate(invalid="ignore"):
-            if self.projection:
-                x, y = self.projection.transform(x, y)
-            if self.onto.crs and self.onto.crs.is_geographic:  # one DEM counts longitudes to 180, another to 360
-                middle = (self.onto.transform * (self.onto.width / 2, self.onto.height / 2))[0]
-                x = x - 360 * np.round((x - middle) / 360)
-            places = np.array((~self.onto.transform * (x, y))[::-1]) - 0.5
-        return np.where(np.isfinite(places), places.round(6), np.nan)
-
-    def lattice(self, count: int) -> Floats:
-        """The places of `count` by `count` pixels spread over the whole grid."""
-        return self.exact(np.linspace(0, self.grid.height - 1, count), np.linspace(0, self.grid.width - 1, count))
-
-    def locate(self, window: Window) -> Floats:
-        """Like `exact`, but interpolated between nodes that are fixed to the scene and not to the window."""
-        rows, cols = window.row + np.arange(window.height), window.col + np.arange(window.width)
-        places = self.exact(*(_NODES * np.arange(at[0] // _NODES, at[-1] // _NODES + 2.0) for at in (rows, cols)))
-        for axis, at, shape in ((2, cols, (-1,)), (1, rows, (-1, 1))):
-            node = at // _NODES - at[0] // _NODES
-            rise = np.diff(places, axis=axis).take(node, axis)
-            rise *= (at % _NODES / _NODES).reshape(shape)
-            places = np.add(places.take(node, axis), rise, out=rise)
-        return places
-
-    def around(self, places: Floats, margin: int = 0) -> Window | None:
-        """The cells that interpolation at `places` needs, or None if all lie off the grid."""
-        flat = places.reshape(2, -1)
-        corners = np.floor([np.fmin.reduce(flat, axis=1), np.fmax.reduce(flat, axis=1)])
-        if np.isnan(corners).any():
-            return None
-        top, left, bottom, right = map(int, corners.ravel())
-        return Window(top, left, bottom - top + 2, right - left + 2).grow(margin).overlap(self.onto.window.grow(1))
+def _needed(places: Floats, grid: Grid, margin: int = 0) -> Window | None:
+    """The cells that interpolation at `places` needs, or None if all lie off the grid."""
+    flat = places.reshape(2, -1)
+    corners = np.floor([np.fmin.reduce(flat, axis=1), np.fmax.reduce(flat, axis=1)])
+    if np.isnan(corners).any():
+        return None
+    top, left, bottom, right = map(int, corners.ravel())
+    return Window(top, left, bottom - top + 2, right - left + 2).grow(margin).overlap(grid.window.grow(1))
 
 
 @dataclass(frozen=True)
 class Region:
     """The mean height of the land for kilometres around, which tells a plateau from a plain."""
 
-    placement: _Placement
-    window: Window
+    grid: Grid  # the image's
+    coarse: Grid
+    window: Window  # the part of `coarse` that `means` covers
     means: Floats
 
     def read(self, window: Window) -> Floats:
-        return interpolate(self.means[None], self.window.row, self.window.col, *self.placement.locate(window))[0]
+        places = interpolate(partial(_places, self.grid, self.coarse), window, _KNOTS)
+        means: Floats = bilinear(self.means[None], self.window.row, self.window.col, *places)[0]
+        return means
 
 
 @dataclass(frozen=True)
 class Terrain:
+    grid: Grid  # the image's
     cells: _Cells
-    placement: _Placement
     cell_size: tuple[float, float]  # metres down and across, at the scene
 
     @property
     def paths(self) -> tuple[Path, ...]:
-        return tuple(self.cells.raster.paths)
+        return self.cells.raster.paths
 
     @property
     def radius(self) -> float:
@@ -149,11 +118,11 @@ class Terrain:
         return min(max(_NEARBY, *self.cell_size), _MAX_HALO * min(self.cell_size))
 
     def read(self, window: Window) -> Relief:
-        places = self.placement.locate(window)
-        needed = self.placement.around(places)
+        places = interpolate(partial(_places, self.grid, self.cells.grid), window, _KNOTS)
+        needed = _needed(places, self.cells.grid)
         if needed is None:
             return Relief(*np.full((5, *window.shape), np.nan, np.float32))
-        elevation, slope, east, north, position = interpolate(self._derive(needed), needed.row, needed.col, *places)
+        elevation, slope, east, north, position = bilinear(self._derive(needed), needed.row, needed.col, *places)
         length = np.maximum(np.sqrt(east * east + north * north), np.float32(1e-18))
         east /= length
         north /= length
@@ -165,7 +134,7 @@ class Terrain:
         outer = window.grow(max(rows, cols))
         heights, inner = self.cells.read(outer), window.within(outer)
         per_col, per_row = pixel_gradient(heights[window.grow(1).within(outer)])[:, 1:-1, 1:-1]
-        (col_east, col_north), (row_east, row_north) = steps(self.cells.grid, window)
+        (col_east, col_north), (row_east, row_north) = self.cells.grid.ground_steps(window).astype(np.float32)
         area = col_east * row_north - col_north * row_east
         east = (per_row * col_north - per_col * row_north) / area
         north = (per_col * row_east - per_row * col_east) / area
@@ -175,14 +144,13 @@ class Terrain:
 
     def region(self) -> Region:
         """Read the DEM once, coarsely, around the whole scene."""
-        grid, (down, across) = self.placement.grid, self.cell_size
+        grid, (down, across) = self.grid, self.cell_size
         size = max(_REGION / 20, max(grid.height * down, grid.width * across) / 1000)
         rows, cols = max(1, round(size / down)), max(1, round(size / across))
         cells = replace(self.cells, rows=self.cells.rows * rows, cols=self.cells.cols * cols)
-        placement = _Placement(grid, cells.grid)
         reach = max(1, round(_REGION / (rows * down))), max(1, round(_REGION / (cols * across)))
-        window = placement.around(placement.lattice(65), max(reach)) or cells.grid.window
-        return Region(placement, window, surroundings(cells.read(window), *reach, samples=20))
+        window = _needed(_places(grid, cells.grid, *grid.landmarks(65)), cells.grid, max(reach)) or cells.grid.window
+        return Region(grid, cells.grid, window, surroundings(cells.read(window), *reach, samples=20))
 
 
 def open_terrain(dem: RasterLike, grid: Grid, *, unit: str | None = None) -> Terrain:
@@ -190,27 +158,27 @@ def open_terrain(dem: RasterLike, grid: Grid, *, unit: str | None = None) -> Ter
     raster = open_raster(dem, role="DEM")
     if raster.count != 1:
         raise InputError(f"The DEM has {raster.count} bands. Give a raster with one band of heights.")
-    if raster.grid.crs is None or grid.crs is None:
-        raster = raster.on(grid, "bilinear")
+    raster.on(grid)  # refuses a DEM that lies elsewhere, and notes what is assumed below
+    if not (raster.grid.georeferenced and grid.georeferenced):
+        raster.grid = grid
+    elif not (raster.grid.crs and grid.crs):
+        raster.grid = replace(raster.grid, crs=grid.crs)
     if grid.crs is None:
         note("The image has no CRS, so the DEM's slopes are relative, not in true degrees.")
-    placement = _Placement(grid, raster.grid)
-    places = placement.lattice(129).reshape(2, -1)
-    covered = ((places > -0.5) & (places < np.array(raster.grid.window.shape)[:, None] - 0.5)).all(axis=0)
+    places = _places(grid, raster.grid, *np.meshgrid(*(np.linspace(0.5, n - 0.5, 129) for n in grid.window.shape)))
+    covered = ((places > -0.5) & (places < np.reshape(raster.grid.window.shape, (2, 1, 1)) - 0.5)).all(axis=0)
     if not covered.any():
-        raise InputError(
-            f"The DEM misses the image. The DEM is {raster.grid.describe()}; the image is {grid.describe()}."
-        )
+        raise InputError(f"The DEM misses the image. It covers {raster.grid.extent()}; the image, {grid.extent()}.")
     if covered.mean() < 0.95:
         note(f"The DEM covers {covered.mean():.0%} of the image. Elsewhere the terrain gives no evidence.")
 
     row, col = map(round, np.median(places[:, covered], axis=1))
-    pixel = min(pixel_size(grid, grid.height // 2, grid.width // 2))
-    down, across = pixel_size(raster.grid, row, col)
+    pixel = min(pixel_size(grid))
+    down, across = pixel_size(raster.grid, Window(row, col, 1, 1))
     # A DEM much finer than the image is averaged first: the slope of a pixel is not that of a boulder in it.
     rows, cols = (max(1, int(pixel / size + 0.05)) for size in (down, across))
     cells = _Cells(raster, _height_unit(raster, unit, Window(row, col, 1, 1).grow(256)), rows, cols)
-    return Terrain(cells, _Placement(grid, cells.grid), (down * rows, across * cols))
+    return Terrain(grid, cells, (down * rows, across * cols))
 
 
 def _height_unit(raster: Raster, unit: str | None, sample: Window) -> float:
@@ -219,9 +187,8 @@ def _height_unit(raster: Raster, unit: str | None, sample: Window) -> float:
         if unit.lower() not in _UNITS:
             raise InputError(f"The DEM's unit must be m or ft, not {unit!r}.")
         return _UNITS[unit.lower()]
-    if raster.paths:
-        with rasterio.open(raster.paths[0]) as dataset:  # GDAL gives a vertical CRS's unit here too
-            tagged = (dataset.units[0] or "").lower().removesuffix("s")
+    if isinstance(raster, FileRaster):  # GDAL reports the unit of a vertical CRS here too
+        tagged = (raster.units[0] or "").lower().removesuffix("s")
         if tagged in _UNITS:
             return _UNITS[tagged]
     crs = raster.grid.crs
@@ -235,13 +202,7 @@ def _height_unit(raster: Raster, unit: str | None, sample: Window) -> float:
     return 1.0
 
 
-def steps(grid: Grid, window: Window) -> list[list[Floats]]:
-    """Metres east and north moved by one column, then by one row; map units where there is no CRS."""
-    a, b, _, d, e, _ = grid.transform[:6]
-    steps = grid.ground_steps(window) if grid.crs else ((a, d), (b, e))
-    return [[np.asarray(metres, np.float32) for metres in step] for step in steps]
-
-
-def pixel_size(grid: Grid, row: int, col: int) -> tuple[float, float]:
-    across, down = (np.hypot(*step).item() for step in steps(grid, Window(row, col, 1, 1)))
-    return down, across
+def pixel_size(grid: Grid, pixel: Window | None = None) -> tuple[float, float]:
+    """The height and width in metres of one pixel, by default the middle one."""
+    steps = grid.ground_steps(pixel or Window(grid.height // 2, grid.width // 2, 1, 1))
+    return np.hypot(*steps[1]).item(), np.hypot(*steps[0]).item()

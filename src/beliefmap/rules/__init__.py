@@ -1,1 +1,6 @@
-"""The rule language: an expert's sentences as fuzzy evidence."""
+"""Expert knowledge: a small language that says in what context each class occurs."""
+
+from beliefmap.rules.book import RuleBook, parse_rules, read_rules
+from beliefmap.rules.bound import BoundRule, BoundRules, Finding
+
+__all__ = ["BoundRule", "BoundRules", "Finding", "RuleBook", "parse_rules", "read_rules"]

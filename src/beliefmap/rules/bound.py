@@ -1,0 +1,96 @@
+"""Rules tied to one scene, ready to be evaluated on its tiles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from beliefmap.compiled import Floats
+from beliefmap.features.perceptron import Perceptron
+from beliefmap.geo.grid import Window
+from beliefmap.geo.terrain import Relief
+from beliefmap.rules.measures import Key, Measure, Tile
+from beliefmap.rules.networks import realise, teach
+from beliefmap.rules.premises import BoundPremise
+
+
+@dataclass(frozen=True)
+class BoundRule:
+    """One line of the file. `classes` are indices into the legend."""
+
+    line: int
+    text: str
+    classes: tuple[int, ...]
+    conjunctions: tuple[tuple[BoundPremise, ...], ...]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What one premise finds at one pixel. `certainty` allows for a `not`; the rule uses certainty × degree."""
+
+    text: str
+    value: str
+    certainty: float
+    degree: float
+
+
+@dataclass(frozen=True)
+class BoundRules:
+    rules: tuple[BoundRule, ...]
+    measures: dict[Key, Measure]
+    class_count: int
+    layer_names: frozenset[str]  # those that the rules use, as the user gave them
+
+    @property
+    def bytes_per_pixel(self) -> int:
+        """About how much memory `realisations` needs."""
+        longest = max((sum(map(len, rule.conjunctions)) for rule in self.rules), default=0)
+        return 4 * (2 * len(self.measures) + len(self.rules) + 2 * longest)
+
+    def realisations(
+        self, window: Window, bands: Floats, relief: Relief | None, networks: Sequence[Perceptron] | None = None
+    ) -> Floats:
+        """How far each rule holds, (rules, h, w), from −1 to 1: by fuzzy logic, or through the rules' networks.
+
+        By fuzzy logic that is the maximum over conjunctions of the minimum over premises of certainty × degree.
+        """
+        planes = self._planes(window, bands, relief)
+        realised = np.empty((len(self.rules), *window.shape), np.float32)
+        for index, rule in enumerate(self.rules):
+            inputs = [[premise.weighted(planes) for premise in conjunction] for conjunction in rule.conjunctions]
+            if networks is None:
+                realised[index] = reduce(np.maximum, (reduce(np.minimum, conjunction) for conjunction in inputs))
+            else:
+                realised[index] = realise(networks[index], inputs)
+        return realised
+
+    def by_class(self, realisations: Floats) -> Floats:
+        """(K, ...): each class's lines joined by AND, and 0 for a class without a rule."""
+        joined = np.zeros((self.class_count, *realisations.shape[1:]), np.float32)
+        seen: set[int] = set()
+        for rule, realised in zip(self.rules, realisations, strict=True):
+            for index in rule.classes:
+                joined[index] = np.minimum(joined[index], realised) if index in seen else realised
+            seen.update(rule.classes)
+        return joined
+
+    def teach(self, seed: int = 0) -> tuple[Perceptron, ...]:
+        """One network for each rule."""
+        return tuple(teach(tuple(map(len, rule.conjunctions)), seed) for rule in self.rules)
+
+    def premises_at(self, row: int, col: int, bands: Floats, relief: Relief | None) -> list[list[Finding]]:
+        """For each rule, what its premises find. `bands` and `relief` cover just that pixel."""
+        planes = self._planes(Window(row, col, 1, 1), np.reshape(bands, (-1, 1, 1)), relief)
+
+        def finding(premise: BoundPremise) -> Finding:
+            values = dict.fromkeys(reading.describe(planes[reading.key].item()) for reading in premise.readings)
+            return Finding(premise.text, ", ".join(values), premise.certainty(planes).item() + 0.0, premise.degree)
+
+        return [[finding(premise) for premises in rule.conjunctions for premise in premises] for rule in self.rules]
+
+    def _planes(self, window: Window, bands: Floats, relief: Relief | None) -> dict[Key, Floats]:
+        tile = Tile(window, bands, relief)
+        for key, measure in self.measures.items():
+            tile.planes[key] = measure(tile)
+        return tile.planes
