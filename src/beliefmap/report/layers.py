@@ -54,7 +54,7 @@ def map_layers(folder: Path, record: Record) -> list[Layer]:
         values = read_layer(folder, name, PREVIEW)
         steps = np.minimum(values.filled(0) * _STEPS, _STEPS - 1).astype(np.uint8)
         ramp = _ramp(RAMPS[name])
-        layers.append(Layer(name, name.title(), MEANINGS[name], _png(steps, values.mask, ramp), ramp=ramp))
+        layers.append(Layer(name, name.title(), MEANINGS[name], _png(steps, np.ma.getmaskarray(values), ramp), ramp=ramp))
     return layers
 
 
@@ -76,7 +76,7 @@ def _categories(folder: Path, record: Record, name: str) -> Layer:
     key, values = category_key(record, name), read_layer(folder, name, PREVIEW)
     codes = sorted(key)
     indices = np.searchsorted(np.array(codes, values.dtype), values.data)
-    uri = _png(indices, values.mask, [key[code][1] for code in codes])
+    uri = _png(indices, np.ma.getmaskarray(values), [key[code][1] for code in codes])
     return Layer(name, name.title(), MEANINGS[name], uri, list(key.values()))
 
 

@@ -22,7 +22,7 @@ def read_layer(folder: Path, name: str, longest: int | None = None) -> Masked:
     path = folder / f"{name}.tif"
     with reading(path), open_dataset(path) as dataset:
         step = math.ceil(max(dataset.shape) / longest) if longest else 1
-        shape = [math.ceil(side / step) for side in dataset.shape]
+        shape = tuple(math.ceil(side / step) for side in dataset.shape)
         stored = dataset.read(None if name == "probabilities" else 1, out_shape=shape)
         scale, nodata = dataset.scales[0], int(dataset.nodata)
     missing = stored == nodata
