@@ -49,7 +49,7 @@ def quantise(values: Floats, steps: int = MEASURE_STEPS) -> NDArray[Any]:
     scaled = np.array(values, np.float32)
     np.clip(scaled, 0, 1, out=scaled)
     scaled *= steps
-    return np.fmin(np.rint(scaled, out=scaled), np.iinfo(dtype).max, out=scaled).astype(dtype)  # type: ignore[no-any-return]
+    return np.fmin(np.rint(scaled, out=scaled), np.iinfo(dtype).max, out=scaled).astype(dtype)
 
 
 def check_folder(output: PathLike | None, overwrite: bool, inputs: Iterable[PathLike] = ()) -> None:

@@ -99,7 +99,7 @@ class SetMass:
         return np.asarray(sum(weight * mass for weight, mass in zip(weights, self.focal.values(), strict=True)))
 
     def _subset(self, classes: Any) -> Subset:
-        alone = not isinstance(classes, Iterable) or classes in self.frame
+        alone = classes in self.frame or not isinstance(classes, Iterable)
         subset = frozenset([classes] if alone else classes)
         if not subset <= set(self.frame):
             raise ValueError(f"{classes!r} is not within the frame {self.frame}.")
