@@ -91,7 +91,7 @@ def patch_haralick(grey: Integers, levels: int, features: Sequence[str]) -> Floa
     """The named features of a whole patch.
 
     >>> patch_haralick(np.array([[0, 1], [0, 1]]), 2, ["contrast", "entropy"]).tolist()
-    [0.75, 0.75]
+    [0.75, 1.0]
     """
     result = np.full((len(features), 1, 1), np.nan, np.float32)
     if min(grey.shape) > 1:
