@@ -1,9 +1,9 @@
 """What bands are called, and finding the trained bands in another scene."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 
 from beliefmap.errors import InputError
 from beliefmap.geo.bands import Raster
@@ -92,7 +92,7 @@ def _own_parts(texts: Sequence[str]) -> list[str]:
     """Each text without the words that all start or end with."""
     words = [re.findall(r"[^\W_]+", text) for text in texts]
     for _ in "start", "end":
-        shared = len(os.path.commonprefix(words))
+        shared = len(list(takewhile(lambda column: len(set(column)) == 1, zip(*words, strict=False))))
         words = [own[shared:][::-1] for own in words]
     return ["_".join(own) for own in words]
 

@@ -15,7 +15,7 @@ LONLAT = "EPSG:4326"
 
 
 def parse_crs(given: Any) -> CRS | None:
-    """A CRS from an EPSG code, WKT, PROJ text or another library's object. One that is not tied to the Earth is None."""
+    """A CRS from an EPSG code, WKT, PROJ text or another library's object. None if not tied to the Earth."""
     if not given:
         return None
     try:

@@ -111,9 +111,8 @@ def _check(field: _Field, features: Features) -> None:
     if len(field.values) > MAX_CLASSES + 1:  # one may yet be ignored
         raise InputError(f"{where} has {len(field.values)} different values; the limit is {MAX_CLASSES} classes.")
     if (empty := field.index < 0).any():
-        note(
-            f"Left out of {features.title} for having no class: {empty.sum()} features ({listed(features.ids[empty], 5)})."
-        )
+        ids = listed(features.ids[empty], 5)
+        note(f"Left out of {features.title} for having no class: {empty.sum()} features ({ids}).")
 
 
 def _describe(chosen: _Field, others: list[_Field], features: Features) -> tuple[list[int], list[str], list[str]]:
@@ -151,8 +150,9 @@ def _partial_names(codes: _Field, others: list[_Field], features: Features) -> l
         few = len(strays) == 1 or sum(pairs[pair] for pair in strays) <= pairs.total() / 5
         if strays and few and len(other.values) >= len(usual):
             code = strays[0][0]
+            coded = codes.index == code
             uses = " and ".join(
-                f"{other.values[name]!r} (features {listed(features.ids[(codes.index == code) & (other.index == name)], 5)})"
+                f"{other.values[name]!r} (features {listed(features.ids[coded & (other.index == name)], 5)})"
                 for name in (usual[code], strays[0][1])
             )
             raise InputError(

@@ -38,6 +38,13 @@ def open_dataset(path: Path) -> Any:
 
 
 @contextmanager
+def bounded_cache() -> Iterator[None]:
+    """For passes over a whole raster, which would fill GDAL's default cache: a twentieth of the memory."""
+    with rasterio.Env(**{} if "GDAL_CACHEMAX" in os.environ else {"GDAL_CACHEMAX": 192 * 2**20}):
+        yield
+
+
+@contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turn GDAL's failures into a message with their first cause."""
     try:
@@ -113,7 +120,7 @@ class PaletteColours(Raster):
 
     def _read(self, window: Window, bands: Sequence[int]) -> Pixels:
         entries = np.fmin(self._source.read(window)[0], 256).astype(np.intp)
-        return self._table[list(bands)].take(entries, axis=1)
+        return np.asarray(self._table[list(bands)].take(entries, axis=1))
 
 
 def _check_bands(file: Any, path: Path) -> None:

@@ -153,7 +153,8 @@ class Grid:
             nominal = abs(self.transform.determinant) * self.crs.linear_units_factor[1] ** 2
             if not (abs(self._areas_at(*self.landmarks()) / nominal - 1) > 0.01).any():
                 return np.full((1, 1), nominal)
-        return np.nan_to_num(interpolate(self._areas_at, window, 16))
+        coarse = self.crs.is_geographic and abs(self.transform.e) > 0.05  # cos(latitude) bends between far knots
+        return np.nan_to_num(interpolate(self._areas_at, window, 1 if coarse else 16))
 
     def _steps_at(self, rows: Coordinates, cols: Coordinates) -> Coordinates:
         from pyproj import Geod

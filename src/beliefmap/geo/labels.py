@@ -1,6 +1,6 @@
 """Labelled pixels, from features or from a label raster."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from beliefmap.errors import InputError
 from beliefmap.geo.burning import Stencil, cover_no_centre, in_pixels, single_parts
 from beliefmap.geo.fields import read_classes
+from beliefmap.geo.files import bounded_cache
 from beliefmap.geo.grid import Grid, Window
 from beliefmap.geo.legend import ClassRaster, Legend, read_class_raster
 from beliefmap.geo.rasters import is_raster
@@ -51,6 +52,7 @@ class _Sites:
     are_features: bool
 
 
+@bounded_cache()
 def read_labels(
     source: Any,
     grid: Grid,
@@ -91,7 +93,7 @@ def read_labels(
     if not sample.site_counts.any():
         raise InputError(
             f"No usable pixel is labelled by {sites.title}: {unusable} lie where the image has no data or is masked, "
-            f"{disputed} are claimed by two classes, and any others are outside the image, which covers {grid.extent()}."
+            f"{disputed} are claimed by two classes, and the rest miss the image, which covers {grid.extent()}."
         )
     return _gather(sites, sample, grid)
 
@@ -100,7 +102,7 @@ def _gather(sites: _Sites, sample: SiteSample, grid: Grid) -> Labels:
     """Number the classes and sites that have pixels, and say which have none."""
     counts = np.bincount(sites.classes, sample.site_counts, len(sites.legend)).astype(np.intp)
     if sites.are_features and (empty := np.flatnonzero(sample.site_counts == 0)).size:
-        names = listed(map(sites.name, empty), 5)
+        names = listed(map(sites.name, empty.tolist()), 5)
         note(f"Left out of {sites.title} for having no usable pixel of their own: {empty.size} features ({names}).")
     for lost in np.flatnonzero(counts == 0):
         note(f"The class {sites.legend.names[lost]} is left out: none of its labels lies on a usable pixel.")
@@ -115,7 +117,7 @@ def _gather(sites: _Sites, sample: SiteSample, grid: Grid) -> Labels:
     )
 
 
-def _feature_sites(features: Features, grid: Grid, field: str | None, ignore: list[object]) -> _Sites:
+def _feature_sites(features: Features, grid: Grid, field: str | None, ignore: Sequence[object]) -> _Sites:
     import shapely
 
     legend, classes = read_classes(features, field, ignore)
@@ -148,7 +150,7 @@ def _feature_sites(features: Features, grid: Grid, field: str | None, ignore: li
     )
 
 
-def _raster_sites(source: Any, grid: Grid, crs: Any, ignore: list[object]) -> _Sites:
+def _raster_sites(source: Any, grid: Grid, crs: Any, ignore: Sequence[object]) -> _Sites:
     raster = read_class_raster(source, ignore, crs=crs)
     if not ignore and (background := _background(raster)):
         raster = read_class_raster(source, [background], crs=crs)
@@ -176,9 +178,7 @@ def _background(raster: ClassRaster) -> str | None:
         return None
     for name, count in zip(raster.legend.names, raster.counts, strict=True):
         if name in BACKGROUNDS and count > size / 2 and len(raster.legend) > 2:
-            note(
-                f"{name} fills {count / size:.0%} of {title} and is taken as unlabelled. To keep it, give --ignore none."
-            )
+            note(f"{name} fills {count / size:.0%} of {title} and is taken as unlabelled. --ignore none keeps it.")
             return name
         if name in BACKGROUNDS:
             note(f"{name} is taken as a class of {title}. If it means unlabelled, give --ignore {name}.")

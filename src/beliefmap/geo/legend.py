@@ -14,7 +14,7 @@ from beliefmap.errors import InputError
 from beliefmap.geo.bands import Pixels, Raster
 from beliefmap.geo.categories import read_categories
 from beliefmap.geo.colours import choose_colours, hex_colour, parse_colour
-from beliefmap.geo.files import FileRaster, existing
+from beliefmap.geo.files import FileRaster, bounded_cache, existing
 from beliefmap.geo.grid import Grid, Window
 from beliefmap.geo.rasters import RasterLike, open_raster
 from beliefmap.geo.tables import find_column, listed, name_key, number, read_table, texts
@@ -56,22 +56,18 @@ class Legend:
 
     @property
     def nodata(self) -> int:
-        return self._spare_codes()[0]
+        return _spare_codes(self.codes)[0]
 
     @property
     def undecided(self) -> int:
-        return self._spare_codes()[1]
+        return _spare_codes(self.codes)[1]
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        codes = *self.codes, *self._spare_codes()
+        codes = *self.codes, *_spare_codes(self.codes)
         return np.dtype(
             np.int32 if min(codes) < 0 or max(codes) > 65535 else np.uint16 if max(codes) > 255 else np.uint8
         )
-
-    def _spare_codes(self) -> list[int]:
-        taken = set(self.codes)
-        return [code for code in (0, *range(255, 0, -1), 256, 257) if code not in taken][:2]
 
     def select(self, classes: Sequence[int]) -> "Legend":
         return Legend(
@@ -94,21 +90,27 @@ class Legend:
             raise InputError(
                 f"No row of {path.name} has the code or name of a class. The classes are: {listed(self.names)}."
             )
-        styles = []
+        styles: list[tuple[int, str, str | None]] = []
+        arbitrary = set(Legend.of(self.codes).colours)  # picked with no name to go by, so a new name picks again
         for own, found in zip(zip(codes, self.names, self.colours, strict=True), matches, strict=True):
             if len(set(found)) > 1:
                 raise InputError(f"{path.name} has several rows for the class {own[1]}.")
             if not found:
                 note(f"{path.name} has no row for the class {own[1]}.")
             code, name, colour = found[0] if found else ("", "", "")
-            renamed = name and own[1] == own[0] and own[2] == Legend.of(self.codes).colours[len(styles)]
-            styles.append((int(code or own[0]), name or own[1], colour or (None if renamed else own[2])))
+            styles.append((int(code or own[0]), name or own[1], colour or (None if own[2] in arbitrary else own[2])))
         new_codes, new_names, colours = zip(*styles, strict=True)
         if len(set(new_codes)) < len(self):
             raise InputError(
                 f"With {path.name}, two classes share a code. Give each class a row and a code of its own."
             )
         return Legend.of(new_codes, new_names, colours)
+
+
+def _spare_codes(codes: Iterable[int]) -> list[int]:
+    """The codes for nodata and for undecided: 0 and 255 where they are free."""
+    taken = set(codes)
+    return [code for code in (0, *range(255, 0, -1), 256) if code not in taken][:2]
 
 
 def _read_styles(path: Path) -> list[tuple[str, str, str]]:
@@ -174,7 +176,8 @@ def read_class_raster(source: RasterLike, ignore: Iterable[object] = (), *, crs:
         )
     styles = read_categories(raster) if isinstance(raster, FileRaster) and not coloured else {}
     named = [code for code, (name, _) in styles.items() if name]
-    undecided = next((code for code in named if styles[code][0] == UNDECIDED), None)
+    marked = [code for code in named if styles[code][0] == UNDECIDED]  # a user's class may have that name too
+    undecided = next((code for code in marked if code == _spare_codes(set(named) - {code})[1]), None)
     # One of our own maps lists its classes, so it need not be read to find them.
     counts = _count_values(raster) if undecided is None else {}
     values = sorted(counts or [code for code in named if code != undecided])
@@ -196,6 +199,7 @@ def _values(raster: Raster, window: Window) -> Pixels:
     return np.asarray(bands[0] if raster.count == 1 else bands[0] * 65536 + bands[1] * 256 + bands[2])
 
 
+@bounded_cache()
 def _count_values(raster: Raster) -> dict[int, int]:
     counts: Counter[int] = Counter()
     for window in raster.grid.window.tiles(1024):

@@ -36,7 +36,7 @@ class SiteSample:
         """The pixels, in ascending order, and their sites."""
         if self._size is not None:
             self._thin(self._size)
-        pixels, sites = (np.concatenate([batch[part] for batch in self._batches]) for part in (0, 1))
+        pixels, sites, _ = map(np.concatenate, zip(*self._batches, strict=True))
         order = pixels.argsort()
         return pixels[order], sites[order]
 

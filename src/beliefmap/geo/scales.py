@@ -86,7 +86,8 @@ def without_collar(values: Pixels) -> Pixels:
         if 0.01 < flat.mean() < 1:
             if extreme in (0, 255, 65535) or extreme <= -999:
                 note(
-                    f"{flat.mean():.0%} of the image is {extreme:g} in every band. If that is no data, give --nodata {extreme:g}."
+                    f"{flat.mean():.0%} of the image is {extreme:g} in every band. "
+                    f"If that means no data, give --nodata {extreme:g}."
                 )
             values = values[:, ~flat]
     return values
@@ -95,16 +96,20 @@ def without_collar(values: Pixels) -> Pixels:
 def _is_offset(plain: ValueScale, raised: ValueScale, offset: float) -> bool:
     """Whether `raised` looks like `plain` plus the offset.
 
-    Reflectance starts near 0, so the darkest values must have moved from below the offset to above it. A bright
-    crop does that too, so taking the offset away must also bring the pixels much nearer to each other.
+    Either every band has moved by just that much, or the darkest values, which in reflectance are near 0, have
+    crossed it. A bright crop does that too, so taking the offset away must also bring the pixels much nearer.
     """
-    dark, raised_dark = plain.quantiles[1], raised.quantiles[1]
-    if not (plain.examples.size and raised.examples.size):
+    moves = (raised.quantiles - plain.quantiles)[1:4] / offset
+    if (abs(moves - 1) < 0.1).mean() > 0.9:
+        return True
+    crossed = -offset / 2 < plain.quantiles[1].min() < 0.9 * offset < raised.quantiles[1].min()
+    # In few bands, brighter ground and an offset look alike unless the whole histogram has moved.
+    telling = moves[:1] if moves.shape[1] > 3 else moves
+    if not (
+        crossed and (abs(np.median(telling, axis=1) - 1) < 0.5).all() and plain.examples.size and raised.examples.size
+    ):
         return False
-    moved = -offset / 2 < dark.min() < 0.9 * offset < raised_dark.min() and np.median(raised_dark - dark) > offset / 2
-    return bool(moved) and 2 * _distance(plain.examples, raised.examples - offset) < _distance(
-        plain.examples, raised.examples
-    )
+    return 2 * _distance(plain.examples, raised.examples - offset) < _distance(plain.examples, raised.examples)
 
 
 def _distance(first: Pixels, second: Pixels) -> float:

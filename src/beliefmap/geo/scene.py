@@ -14,6 +14,7 @@ from beliefmap.errors import InputError
 from beliefmap.geo.band_names import display_bands, find_bands, name_bands
 from beliefmap.geo.bands import Pixels, Raster
 from beliefmap.geo.crs import Coordinates
+from beliefmap.geo.files import bounded_cache
 from beliefmap.geo.grid import Grid, Window
 from beliefmap.geo.rasters import RasterLike, open_raster
 from beliefmap.geo.scales import ValueScale
@@ -71,6 +72,7 @@ class Scene:
             return self._lattice(count, max(self.grid.window.shape))  # the data may lie between the cells
         return values
 
+    @bounded_cache()
     def _lattice(self, count: int, max_cells: int) -> Pixels:
         height, width = (min(size, CELL * max_cells) for size in self.grid.window.shape)
         step = max(1, ceil(sqrt(height * width / count)))

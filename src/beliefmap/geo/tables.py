@@ -2,6 +2,7 @@
 
 import unicodedata
 import warnings
+import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from beliefmap.errors import InputError
 
 Column = NDArray[Any]
+TEXT_SUFFIXES = ".csv", ".tsv", ".txt"
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,26 @@ def _reading(path: Path) -> Iterator[None]:
             yield
     except UnicodeError as error:
         raise InputError(f"{path.name} is not UTF-8 text. Save it with the encoding UTF-8.") from error
-    except (errors.DataSourceError, errors.DataLayerError) as error:
+    except (errors.DataSourceError, errors.DataLayerError, zipfile.BadZipFile) as error:
         cause = str(error).partition("; It might help")[0]
         raise InputError(
             f"Cannot read {path}: it is damaged, incomplete or of an unknown format. GDAL says: {cause}"
         ) from error
+
+
+def _address(path: Path) -> str:
+    """What GDAL must be given to open the file."""
+    suffix = path.suffix.lower()
+    if suffix == ".zip":  # GDAL does not look inside a zipped folder
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if name.lower().endswith(".shp") and "__MACOSX" not in name]
+        if len(folders := {name.rpartition("/")[0] for name in names}) == 1:
+            return f"/vsizip/{path}/{folders.pop()}"
+    if suffix == ".shp":  # GDAL reads the missing end as features with no geometry
+        with path.open("rb") as file:
+            if 2 * int.from_bytes(file.read(28)[24:]) > path.stat().st_size:
+                raise InputError(f"Cannot read {path}: it is damaged or truncated, being shorter than its header says.")
+    return f"CSV:{path}" if suffix in TEXT_SUFFIXES else str(path)
 
 
 def list_layers(path: Path) -> list[str]:
@@ -46,7 +63,7 @@ def list_layers(path: Path) -> list[str]:
     import pyogrio
 
     with _reading(path):
-        layers = pyogrio.list_layers(path)
+        layers = pyogrio.list_layers(_address(path))
     if not len(layers):
         raise InputError(f"{path.name} holds no features.")
     return [name for name, geometry in layers if geometry] or [name for name, _ in layers]
@@ -56,12 +73,11 @@ def read_table(path: Path, layer: str | None = None) -> Table:
     import shapely
     from pyogrio.raw import read
 
-    is_text = path.suffix.lower() in (".csv", ".tsv", ".txt")
     with _reading(path):
         meta, ids, shapes, columns = read(
-            f"CSV:{path}" if is_text else path,
-            layer=None if is_text else layer,
-            encoding="utf-8" if is_text else None,
+            _address(path),
+            layer=layer,
+            encoding="utf-8" if path.suffix.lower() in TEXT_SUFFIXES else None,
             force_2d=True,
             return_fids=True,
             datetime_as_string=True,

@@ -60,7 +60,8 @@ def read_vectors(
         remedy = "x and y seem to be swapped." if swapped else "If a CRS is wrong, give --labels-crs or --crs."
         extent = describe_extent(shapely.total_bounds(shapes), own_crs)
         raise InputError(
-            f"The features of {title} do not overlap the image. They cover {extent}; the image covers {grid.extent()}. {remedy}"
+            f"The features of {title} do not overlap the image. They cover {extent}; "
+            f"the image covers {grid.extent()}. {remedy}"
         )
     kept = np.isfinite(shapely.length(placed)) & np.isfinite(shapely.bounds(placed)).all(axis=1)
     if not kept.all():
@@ -105,8 +106,6 @@ def move(shapes: Column, function: Callable[[Coordinates, Coordinates], tuple[Co
 
 
 def _read_layer(path: Path, layer: str | None) -> Table:
-    if path.suffix.lower() in (".csv", ".tsv", ".txt"):
-        return read_table(path)
     layers = list_layers(path)
     if layer is not None and layer not in layers:
         raise InputError(f"{path.name} has no layer {layer!r}. Its layers are: {listed(layers)}.")
