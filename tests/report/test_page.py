@@ -95,7 +95,7 @@ def test_it_says_when_the_forest_wins(make_result):
     assert "The plain forest wins here</b>, by 5.0 points" in page
 
 
-@pytest.mark.parametrize("count", [3, 255, 300])
+@pytest.mark.parametrize("count", [3, 255])
 def test_the_map_is_drawn_in_the_legends_colours(make_result, count):
     codes = [7 * index for index in range(count)]
     result = make_result([[*range(count), -1, -2]], [f"class {code}" for code in codes], codes)

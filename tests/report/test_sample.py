@@ -43,6 +43,7 @@ def test_a_filled_in_sample_goes_straight_back_to_assess(run, make_result, tmp_p
     meta, _, shapes, (_, mapped) = pyogrio.raw.read(path)
     truth = np.array([answers[name] for name in mapped], object)
     truth[np.flatnonzero(mapped == "water")[0]] = answers["forest"]
+    path.unlink()
     pyogrio.raw.write(str(path), shapes, [truth, mapped], meta["fields"], geometry_type="Point", crs=meta["crs"])
     found = assess(result, path, design="stratified")
     assert found.confusion.tolist() == [[30, 0], [1, 9]]

@@ -111,7 +111,9 @@ class Result(PathLike[str]):
         return str(self.folder)
 
     def __repr__(self) -> str:
-        rows = [(c["name"], c["code"], count(c["pixels"]), hectares(c["area_ha"])) for c in self.report["classes"]]
+        classes = self.report["classes"]
+        whole = sum(c["area_ha"] or 0 for c in classes)
+        rows = [(c["name"], c["code"], count(c["pixels"]), hectares(c["area_ha"], whole)) for c in classes]
         return str(Table(f"Map in {self.folder}", ("Class", "Code", "Pixels", "Area, ha"), rows))
 
     def _repr_html_(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -70,15 +71,15 @@ class Assessment:
         return Table.of_confusion("Confusion (rows: the map; columns: the reference)", rows, names, counts)
 
     def _class_table(self) -> Table:
-        in_hectares = any(entry.area_ha.value is not None for entry in self.classes)
-        size = ("Estimated " if self.design else "Mapped ") + ("area, ha" if in_hectares else "share")
+        whole = sum(entry.area_ha.value or 0 for entry in self.classes)
+        size = ("Estimated " if self.design else "Mapped ") + ("area, ha" if whole else "share")
         rows = [
             (
                 entry.name,
                 _shown(entry.users_accuracy, percent),
                 _shown(entry.producers_accuracy, percent),
                 decimal(entry.f1),
-                _shown(entry.area_ha, hectares) if in_hectares else _shown(entry.share, percent),
+                _shown(entry.area_ha, partial(hectares, whole=whole)) if whole else _shown(entry.share, percent),
             )
             for entry in self.classes
         ]

@@ -54,7 +54,9 @@ def map_layers(folder: Path, record: Record) -> list[Layer]:
         values = read_layer(folder, name, PREVIEW)
         steps = np.minimum(values.filled(0) * _STEPS, _STEPS - 1).astype(np.uint8)
         ramp = _ramp(RAMPS[name])
-        layers.append(Layer(name, name.title(), MEANINGS[name], _png(steps, np.ma.getmaskarray(values), ramp), ramp=ramp))
+        layers.append(
+            Layer(name, name.title(), MEANINGS[name], _png(steps, np.ma.getmaskarray(values), ramp), ramp=ramp)
+        )
     return layers
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from affine import Affine
 from numpy.typing import NDArray
 
 from beliefmap.geo.grid import Grid, Window
@@ -52,7 +51,7 @@ def write_report(
 
 def _view(grid: Grid) -> dict[str, Any]:
     """What the viewer needs to draw the scene in its true shape, and to turn fractions of it into coordinates."""
-    to_map = grid.transform * Affine.scale(grid.width, grid.height)
+    to_map = np.reshape(grid.transform, (3, 3)) * (grid.width, grid.height, 1)
     middle = Window(grid.height // 2, grid.width // 2, 1, 1)
     across, down = (math.hypot(*step.ravel()) for step in grid.ground_steps(middle))
     measured = grid.crs is not None and across * down > 0  # The middle of a map may lie off the globe.
@@ -61,8 +60,8 @@ def _view(grid: Grid) -> dict[str, Any]:
         "aspect": grid.width / grid.height * (across / down if measured else 1),
         "metres": grid.width * across if measured else None,
         "preview": min(grid.width, PREVIEW * grid.width // max(grid.width, grid.height)),
-        "toMap": to_map[:6],
-        "fromMap": (~to_map)[:6],
+        "toMap": to_map[:2].tolist(),
+        "fromMap": np.linalg.inv(to_map)[:2].tolist(),
         "decimals": max(1, 1 - math.floor(math.log10(pixel))),
     }
 
@@ -111,7 +110,9 @@ def _setting(value: object) -> str:
 def _render(context: dict[str, Any]) -> str:
     from jinja2 import Environment, FileSystemLoader
 
-    jinja = Environment(loader=FileSystemLoader(_TEMPLATES), autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    jinja = Environment(
+        loader=FileSystemLoader(_TEMPLATES), autoescape=True, trim_blocks=True, lstrip_blocks=True, optimized=False
+    )
     jinja.filters |= {
         figure.__name__: figure for figure in (text.count, text.decimal, text.hectares, text.percent, text.points)
     }

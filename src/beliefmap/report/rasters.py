@@ -8,13 +8,14 @@ import numpy as np
 
 from beliefmap.geo.files import open_dataset, reading
 from beliefmap.geo.grid import Grid
-from beliefmap.geo.rasters import open_raster
 
 Masked = np.ma.MaskedArray[Any, np.dtype[Any]]
 
 
 def read_grid(folder: Path) -> Grid:
-    return open_raster(folder / "doubt.tif", role="result").grid
+    path = folder / "classes.tif"
+    with reading(path), open_dataset(path) as dataset:
+        return Grid(dataset.height, dataset.width, dataset.transform, dataset.crs)
 
 
 def read_layer(folder: Path, name: str, longest: int | None = None) -> Masked:

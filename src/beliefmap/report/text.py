@@ -24,8 +24,9 @@ def count(number: int | None) -> str:
     return BLANK if number is None else f"{number:,}"
 
 
-def hectares(area: float | None) -> str:
-    return BLANK if area is None else f"{area:,.2f}" if area < 100 else f"{area:,.0f}"
+def hectares(area: float | None, whole: float | None) -> str:
+    """An area, with decimals if the whole that it is part of is small."""
+    return BLANK if area is None else f"{area:,.{0 if whole and whole >= 10_000 else 2}f}"
 
 
 @dataclass(frozen=True)

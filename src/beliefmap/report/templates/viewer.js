@@ -61,13 +61,13 @@ function panBy(right, down) {
 function mark({ u, v }) {
   pin.hidden = u < 0 || u > 1 || v < 0 || v > 1;
   Object.assign(pin.style, { left: `${100 * u}%`, top: `${100 * v}%` });
-  const [a, b, c, d, e, f] = view.toMap;
+  const [[a, b, c], [d, e, f]] = view.toMap;
   const [x, y] = [a * u + b * v + c, d * u + e * v + f].map((value) => value.toFixed(view.decimals));
   map.querySelector("output").textContent = pin.hidden ? "" : `x ${x}, y ${y}`;
 }
 
 function visit(x, y) {
-  const [a, b, c, d, e, f] = view.fromMap;
+  const [[a, b, c], [d, e, f]] = view.fromMap;
   centre = { u: a * x + b * y + c, v: d * x + e * y + f };
   zoom = Math.max(zoom, 5);
   mark(centre);
