@@ -104,6 +104,7 @@ def test_csv_forms(tmp_path, text):
         (b"x,y,class\n500005,n/a,a\n", "row 1 has 'n/a' in the column y"),
         ("x,y,class\n500005,5699995,forêt\n".encode("cp1252"), "UTF-8"),
         (b"x,y,class\n", "no features"),
+        (b"", "is empty"),
         (csv("lon,lat,class", "{p.y},{p.x},{name}", projected(POINTS, 4326)).encode(), "swapped"),
     ],
 )
@@ -294,3 +295,13 @@ def test_geojson_may_mix_numbers_and_text(tmp_path):
 )
 def test_real_labels_need_no_options(real_data, image, labels, classes):
     assert len(read_labels(real_data / labels, open_scene(real_data / image).grid).legend) == classes
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "shp", "geojson"])
+def test_folders_with_odd_names(tmp_path, suffix):
+    (tmp_path / "plain").mkdir()
+    save_vectors(tmp_path / "plain" / f"a.{suffix}", projected(POLYGONS, 3035), crs="EPSG:3035")
+    folder = (tmp_path / "plain").rename(tmp_path / "!données #1")
+    (folder / "a.csv").write_text(csv("x,y,class", "{p.x},{p.y},\a{name}"))
+    assert labelled(folder / f"a.{suffix}") == SQUARES
+    assert labelled(folder / "a.csv") == CORNERS

@@ -88,3 +88,8 @@ def test_other_scenes_and_crops_are_accepted():
     profile = BandProfile.of(open_scene(trained))
     for values in reflectance(1, 0.6), reflectance(2, 1.5), trained[:, :20], trained[:, 20:40], trained[:, 40:]:
         assert profile.match(open_scene(values)).names == profile.names
+
+
+def test_a_stack_described_by_its_files_matches_them(tmp_path):
+    profile = BandProfile.of(files(tmp_path, "tm_10 tm_20 tm_30"))
+    assert_array_equal(profile.match(stack(tmp_path, "tm_30 tm_10 tm_20", (2, 0, 1))).read(GRID.window), IMAGE)

@@ -50,7 +50,8 @@ def find_bands(
     if named:
         spellings = list(zip(_spellings(names), _spellings(found_names), strict=True))
     else:
-        spellings = [(origins, found_origins)] if all(origins) and len(set(origins)) == len(origins) else []
+        hints, found_hints = _hints(names, origins), _hints(found_names, found_origins)
+        spellings = [(hints, found_hints)] if all(hints) and len(set(hints)) == len(hints) else []
     for expected, found in spellings:
         if set(expected) <= set(found):
             order = [found.index(key) for key in expected]
@@ -101,6 +102,11 @@ def _spellings(names: Sequence[str]) -> list[Sequence[str]]:
     """The names, from the strictest reading to the loosest."""
     keys = _numbered([band_key(name) for name in names])
     return [names, keys, keys if any(map(_token, names)) else _own_parts(names)]
+
+
+def _hints(names: Sequence[str], origins: Sequence[str]) -> Sequence[str]:
+    """What tells the bands apart, short of a name. A stack's descriptions often repeat the names of its files."""
+    return _own_parts(names) if _are_named(names) and not all(origins) else origins
 
 
 def _numbered(names: Sequence[str]) -> tuple[str, ...]:

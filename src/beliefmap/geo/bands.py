@@ -107,8 +107,8 @@ class _Regridded(Raster):
 
     def _positions(self, window: Window) -> tuple[Coordinates, Coordinates]:
         """Where the window's pixel centres fall in the source; just beyond its edge for all that miss it."""
-        rows: Coordinates = np.arange(window.row, window.row + window.height)[:, None] + 0.5
-        cols: Coordinates = np.arange(window.col, window.col + window.width)[None] + 0.5
+        rows = np.arange(window.row, window.row + window.height, dtype=np.float64)[:, None] + 0.5
+        cols = np.arange(window.col, window.col + window.width, dtype=np.float64)[None] + 0.5
         if self._upright:
             rows, cols = self._project(rows, np.zeros(1))[0], self._project(np.zeros(1), cols)[1]
         elif self._affine:

@@ -131,6 +131,8 @@ def _describe(chosen: _Field, others: list[_Field], features: Features) -> tuple
         elif meant and names is None and not other.numeric:
             names = values
             note(f"Class names come from the field {other.name!r}.")
+    if codes is None:
+        note(f"No field gives each class one code, so they are numbered as they appear: {listed(chosen.values)}.")
     blank = [""] * len(chosen.values)
     names = names or _partial_names(chosen, others, features) or blank
     return codes or list(range(1, len(names) + 1)), names, colours or blank

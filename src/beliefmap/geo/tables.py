@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from beliefmap.errors import InputError
 
 Column = NDArray[Any]
+_CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")  # they would act in a terminal, and break XML
 TEXT_SUFFIXES = ".csv", ".tsv", ".txt"
 
 
@@ -46,6 +47,8 @@ def _reading(path: Path) -> Iterator[None]:
 def _address(path: Path) -> str:
     """What GDAL must be given to open the file."""
     suffix = path.suffix.lower()
+    if path.is_file() and not path.stat().st_size:
+        raise InputError(f"{path} is empty.")
     if suffix == ".zip":  # GDAL does not look inside a zipped folder
         with zipfile.ZipFile(path) as archive:
             names = [name for name in archive.namelist() if name.lower().endswith(".shp") and "__MACOSX" not in name]
@@ -55,7 +58,9 @@ def _address(path: Path) -> str:
         with path.open("rb") as file:
             if 2 * int.from_bytes(file.read(28)[24:]) > path.stat().st_size:
                 raise InputError(f"Cannot read {path}: it is damaged or truncated, being shorter than its header says.")
-    return f"CSV:{path}" if suffix in TEXT_SUFFIXES else str(path)
+    # pyogrio takes "!" for the end of an archive's name, except in one of GDAL's own addresses.
+    address = f"/vsisubfile/0,{path}" if "!" in str(path) else str(path)
+    return f"CSV:{address}" if suffix in TEXT_SUFFIXES and address == str(path) else address
 
 
 def list_layers(path: Path) -> list[str]:
@@ -105,7 +110,7 @@ def texts(column: Iterable[Any]) -> Column:
 def _text(cell: Any) -> str:
     if isinstance(cell, float):
         return "" if np.isnan(cell) else f"{cell:.15g}"
-    return "" if cell is None else unicodedata.normalize("NFC", " ".join(str(cell).split()))
+    return "" if cell is None else unicodedata.normalize("NFC", " ".join(str(cell).translate(_CONTROLS).split()))
 
 
 def number(text: str) -> float | None:

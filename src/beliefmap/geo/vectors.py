@@ -1,8 +1,10 @@
 """Points, lines and polygons, brought into an image's coordinates."""
 
 import os
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -77,22 +79,16 @@ def read_vectors(
 
 def write_points(path: Path, x: ArrayLike, y: ArrayLike, crs: CRS | None, fields: Mapping[str, Column]) -> None:
     """Write a GeoPackage with one layer, "points"."""
-    import warnings
-
     import shapely
-    from pyogrio.errors import DataLayerError, DataSourceError
     from pyogrio.raw import write
 
+    points, package = shapely.to_wkb(shapely.points(x, y)), BytesIO()
     columns = [column.astype(object) if column.dtype.kind == "U" else column for column in fields.values()]
     options = {"driver": "GPKG", "layer": "points", "geometry_type": "Point", "crs": crs.to_wkt() if crs else None}
-    try:
-        with warnings.catch_warnings(action="ignore"):  # of a missing CRS, and of a temporary file's suffix
-            # GIS programs on an older GDAL warn about later versions of the format.
-            write(
-                os.fspath(path), shapely.to_wkb(shapely.points(x, y)), columns, list(fields), VERSION="1.2", **options
-            )
-    except (DataLayerError, DataSourceError) as error:
-        raise OSError(f"Cannot write {path}: {error}") from error
+    with warnings.catch_warnings(action="ignore"):  # of a missing CRS
+        # GIS programs on an older GDAL warn about later versions of the format.
+        write(package, points, columns, list(fields), VERSION="1.2", **options)
+    path.write_bytes(package.getvalue())
 
 
 def move(shapes: Column, function: Callable[[Coordinates, Coordinates], tuple[Coordinates, Coordinates]]) -> Column:
