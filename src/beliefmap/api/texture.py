@@ -65,7 +65,7 @@ def texture(
     if range is None and set(names) & set(cooccurrence.HARALICK):
         note(f"The {levels} grey levels span {spread[0]!r} to {spread[1]!r}. To compare images, give each one --range.")
 
-    measure = _Measure(scene, area, names, int(window), int(levels), range or spread, spread)
+    measure = _Measure(scene, area, names, int(window), int(levels), spread if range is None else range, spread)
     bands = _band_names(names)
     windows = sweep.windows(scene.grid, window // 2, bytes_per_pixel=48 + 16 * len(bands))
     with closing(sweep.run(measure, windows, "Measuring texture")) as tiles:
@@ -162,7 +162,8 @@ class _Measure:
                 planes["fractal"] = fractal.fractal_dimension(values, self.window)[None]
             if "mrf" in self.features:
                 planes["mrf"] = markov.markov_parameters(values, self.window)
-                planes["mrf"][-1] *= unit**2
+                with np.errstate(over="ignore"):  # a variance beyond float32 is infinite
+                    planes["mrf"][-1] *= np.float64(unit) ** 2
 
         result = np.concatenate([planes[name][:, *tile.within(around)] for name in self.features], dtype=np.float32)
         np.copyto(result, np.nan, where=~wanted)

@@ -7,7 +7,6 @@ window's value does not depend on where the sliding began.
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 
@@ -95,16 +94,33 @@ def add_pair_means(boxes: Boxes, offset: tuple[int, int], term: Term, total: Flo
     """Add to `total` each box's mean of `term` over the pairs `offset` apart that lie inside it; NaN if it has none."""
     down, right = offset
     height, width = boxes.height - down, boxes.width - abs(right)
-    sums, counts = np.zeros((2, boxes.pixels.shape[1] - abs(right)))
-    _add_pair_means(boxes.pixels, down, right, int(term), height, width, boxes.stride, sums, counts, total)
+    sums, counts, column_sums, column_counts = np.zeros((4, boxes.pixels.shape[1] - abs(right)))
+    _add_pair_means(
+        boxes.pixels,
+        down,
+        right,
+        int(term),
+        height,
+        width,
+        boxes.stride,
+        column_sums,
+        column_counts,
+        sums,
+        counts,
+        total,
+    )
 
 
 @kernel
-def _term(term: int, a: float, b: float) -> Any:
-    value = np.float64(a) + np.float64(b if term >= Term.SUM.value else -b)
-    if term == Term.CLOSENESS.value:
-        return (1.0 / (1.0 + value * value) + 65536.0) - 65536.0  # rounds to a multiple of 2⁻³⁶
-    return abs(value) if term == Term.DISTANCE.value or term == Term.SUM.value else value * value
+def _closeness(difference: float) -> float:
+    return (1.0 / (1.0 + difference * difference) + 65536.0) - 65536.0  # rounds to a multiple of 2⁻³⁶
+
+
+@kernel
+def _change(new: float, old: float) -> tuple[float, float]:
+    """What a column's sum and count gain when one term replaces another. Either may be missing."""
+    enters, leaves = new == new, old == old
+    return (new if enters else 0.0) - (old if leaves else 0.0), (1.0 if enters else 0.0) - (1.0 if leaves else 0.0)
 
 
 @kernel
@@ -118,20 +134,31 @@ def _add_pair_means(
     stride: int,
     column_sums: Floats,
     column_counts: Floats,
+    sums: Floats,
+    counts: Floats,
     total: Floats,
 ) -> None:
     # Unsigned indices spare Numba's test for negative ones, which would stop the loops from being vectorised.
     columns, span, step = np.uint64(len(column_sums)), np.uint64(width), np.uint64(stride)
     first, second = np.uint64(-right if right < 0 else 0), np.uint64(right if right > 0 else 0)
+    sign = 1.0 if term == Term.SUM.value or term == Term.SQUARED_SUM.value else -1.0
+    squared = term == Term.SQUARED_DISTANCE.value or term == Term.SQUARED_SUM.value
     for row in range((total.shape[0] - 1) * stride + height):
-        full = row >= height
-        old = row - height if full else 0
-        for x in range(columns):
-            new_term = _term(term, pixels[row, x + first], pixels[row + down, x + second])
-            old_term = _term(term, pixels[old, x + first], pixels[old + down, x + second])
-            enters, leaves = new_term == new_term, full & (old_term == old_term)
-            column_sums[x] += (new_term if enters else 0.0) - (old_term if leaves else 0.0)
-            column_counts[x] += (1.0 if enters else 0.0) - (1.0 if leaves else 0.0)
+        gone, present = (row - height, 1.0) if row >= height else (0, np.nan)  # no row leaves until the box is full
+        if term == Term.CLOSENESS.value:  # a loop of its own, or every term would pay for the division
+            for x in range(columns):
+                new = pixels[row, x + first] + sign * pixels[row + down, x + second]
+                old = (pixels[gone, x + first] + sign * pixels[gone + down, x + second]) * present
+                gain, more = _change(_closeness(new), _closeness(old))
+                column_sums[x] += gain
+                column_counts[x] += more
+        else:
+            for x in range(columns):
+                new = pixels[row, x + first] + sign * pixels[row + down, x + second]
+                old = (pixels[gone, x + first] + sign * pixels[gone + down, x + second]) * present
+                gain, more = _change(new * new if squared else abs(new), old * old if squared else abs(old))
+                column_sums[x] += gain
+                column_counts[x] += more
 
         top = row + 1 - height
         if top < 0 or top % stride:
@@ -140,11 +167,11 @@ def _add_pair_means(
         for x in range(span):
             running_sum += column_sums[x]
             running_count += column_counts[x]
-        line, done = total[top // stride], np.uint64(1)
-        line[0] += running_sum / running_count
         for x in range(columns - span):
+            sums[x], counts[x] = running_sum, running_count
             running_sum += column_sums[x + span] - column_sums[x]
             running_count += column_counts[x + span] - column_counts[x]
-            if x + np.uint64(1) == done * step:
-                line[done] += running_sum / running_count
-                done += np.uint64(1)
+        sums[columns - span], counts[columns - span] = running_sum, running_count
+        line = top // stride
+        for x in range(np.uint64(total.shape[1])):
+            total[line, x] += sums[x * step] / counts[x * step]
