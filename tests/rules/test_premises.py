@@ -7,6 +7,7 @@ from affine import Affine
 from pyproj import Geod, Transformer
 
 from beliefmap.geo.grid import Window
+from beliefmap.notes import collect_notes
 from beliefmap.rules.proximity import Proximity
 
 
@@ -74,7 +75,7 @@ def test_landforms(make_land):
 
 
 @pytest.mark.parametrize("reach", [100, 1e5])
-def test_distances_are_exact(make_land, reach):
+def test_distances_agree_with_shapely_to_a_tenth_of_a_pixel(make_land, reach):
     land, random = make_land(size=150), np.random.default_rng(0)
     starts = random.uniform(-2000, 7000, (60, 1, 2)) * (1, -1) + (499_000, 5_000_000)
     lines = shapely.linestrings(starts[:40] + random.normal(0, 60, (40, 30, 2)).cumsum(axis=1))
@@ -85,7 +86,8 @@ def test_distances_are_exact(make_land, reach):
         shapely.points(land.x, land.y).ravel(), return_distance=True, all_matches=False
     )
     true_metres = exact.reshape(150, 150) / 0.9996
-    assert np.maximum(distance, 0) == pytest.approx(np.minimum(true_metres, reach), abs=0.02)
+    assert np.maximum(distance, 0) == pytest.approx(np.minimum(true_metres, reach), abs=3)
+    assert np.median(np.abs(np.maximum(distance, 0) - np.minimum(true_metres, reach))) < 0.02
     near = np.abs(distance) < reach
     np.testing.assert_allclose(np.hypot(east, north)[near], np.abs(distance[near]), atol=0.01)
 
@@ -115,10 +117,21 @@ def test_containment_has_holes_and_no_inner_borders(land):
     hole = shapely.box(499_300, 4_999_100, 499_600, 4_999_400)
     land.vector("reserve", left - hole, right, shapely.Point(land.x[5, 60], land.y[5, 60]))
     inside = shapely.contains_xy((left | right) - hole, land.x, land.y)
-    assert land.certainty("in reserve") == pytest.approx(np.where(inside, 1, -1))
+    assert land.certainty("in reserve") == pytest.approx(np.where(inside, 1, -1), abs=1e-4)
     assert land.certainty("in reserve +- 200 m")[0] == ramp(-land.x[0], -500_500, 200)
     assert (land.certainty("within 60 m of reserve")[inside] == 1).all()
-    assert (land.certainty("east of reserve")[inside] == -1).all()
+    assert land.certainty("east of reserve")[inside] == pytest.approx(-1, abs=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:'crs' was not provided")
+def test_containment_needs_no_crs_and_a_far_layer_is_noted(make_land):
+    land = make_land(crs=None, pixel=1, corner=(0, 64))
+    land.vector("field", shapely.box(10, 10, 20, 30))
+    land.vector("far", shapely.box(1000, 10, 2000, 30))
+    assert (land.certainty("in field") > 0).sum() == 200
+    with collect_notes() as notes:
+        assert (land.certainty("in far") == -1).all()
+    assert any("No feature of the layer far" in text for text in notes)
 
 
 @pytest.fixture

@@ -1,8 +1,10 @@
 """The shape of the ground, from an array of heights. Everything here is exact on a plane, up to its edges and gaps."""
 
+from typing import Any
+
 import numpy as np
 
-from beliefmap.compiled import Floats, kernel
+from beliefmap.compiled import Floats, Integers, kernel
 
 
 def pixel_gradient(heights: Floats) -> Floats:
@@ -29,14 +31,16 @@ def surroundings(heights: Floats, rows: int, cols: int, samples: int = 6) -> Flo
     return means
 
 
-def bilinear(planes: Floats, top: int, left: int, rows: Floats, cols: Floats) -> Floats:
-    """Bilinear values of (p, h, w) planes, whose first pixel is (top, left), at fractional `rows` and `cols`.
+def warp(planes: Floats, top: int, left: int, knots: Floats, step: int, part: tuple[slice, slice]) -> Floats:
+    """Bilinear values of (p, h, w) planes, whose first pixel is (top, left), on `part` of another grid.
 
+    `knots`, (2, a, b), are the fractional rows and columns at which every `step`th pixel of that grid lies.
     A point on a missing pixel is missing, and missing neighbours are passed over, so gaps do not grow.
     """
-    values = np.empty((len(planes), rows.size), np.float32)
-    _bilinear(np.ascontiguousarray(planes, np.float32), top, left, rows.ravel(), cols.ravel(), values)
-    return values.reshape(len(planes), *rows.shape)
+    rows, cols = part
+    values = np.empty((len(planes), rows.stop - rows.start, cols.stop - cols.start), np.float32)
+    _warp(np.ascontiguousarray(planes, np.float32), top, left, knots, step, rows.start, cols.start, values)
+    return values
 
 
 @kernel
@@ -59,7 +63,7 @@ def _horn(z: Floats, rises: Floats) -> None:
 
 
 @kernel
-def _mean_of_pairs(z: Floats, downs: Floats, acrosses: Floats, counts: Floats, means: Floats) -> None:
+def _mean_of_pairs(z: Floats, downs: Integers, acrosses: Integers, counts: Floats, means: Floats) -> None:
     height, width = z.shape
     zero, two = np.float32(0), np.float32(2)
     for i in range(height):
@@ -80,26 +84,46 @@ def _mean_of_pairs(z: Floats, downs: Floats, acrosses: Floats, counts: Floats, m
 
 
 @kernel
-def _bilinear(planes: Floats, top: int, left: int, rows: Floats, cols: Floats, values: Floats) -> None:
+def _warp(
+    planes: Floats, top: int, left: int, knots: Floats, step: int, first_row: int, first_col: int, values: Floats
+) -> None:
     count, height, width = planes.shape
-    for n in range(len(rows)):
-        row, col = np.floor(rows[n]), np.floor(cols[n])
-        if not (top <= row < top + height - 1 and left <= col < left + width - 1):
-            for p in range(count):
-                values[p, n] = np.nan
-            continue
-        v, u = np.float32(rows[n] - row), np.float32(cols[n] - col)
-        i, j = np.uint64(row - top), np.uint64(col - left)  # unsigned, which spares the test for negative indices
-        below, right = i + np.uint64(1), j + np.uint64(1)
-        for p in range(count):
-            a, b, c, d = planes[p, i, j], planes[p, i, right], planes[p, below, j], planes[p, below, right]
-            upper, lower = a + u * (b - a), c + u * (d - c)
-            value = upper + v * (lower - upper)
-            if np.isnan(value) and not np.isnan(planes[p, below if v >= 0.5 else i, right if u >= 0.5 else j]):
-                value = _blend(_blend(a, b, u), _blend(c, d, u), v)
-            values[p, n] = value
+    for y in range(values.shape[1]):
+        a, down = (first_row + y) // step, (first_row + y) % step / step
+        for b in range(knots.shape[2] - 1):
+            row0, row1 = (
+                _mix(knots[0, a, b], knots[0, a + 1, b], down),
+                _mix(knots[0, a, b + 1], knots[0, a + 1, b + 1], down),
+            )
+            col0, col1 = (
+                _mix(knots[1, a, b], knots[1, a + 1, b], down),
+                _mix(knots[1, a, b + 1], knots[1, a + 1, b + 1], down),
+            )
+            start = b * step - first_col
+            for at in range(max(start, 0), min(start + step, values.shape[2])):
+                across = (at - start) / step
+                exact_row, exact_col = _mix(row0, row1, across), _mix(col0, col1, across)
+                row, col, x = np.floor(exact_row), np.floor(exact_col), np.uint64(at)
+                if not (top <= row < top + height - 1 and left <= col < left + width - 1):
+                    for p in range(count):
+                        values[p, y, x] = np.nan
+                    continue
+                v, u = np.float32(exact_row - row), np.float32(exact_col - col)
+                i, j = np.uint64(row - top), np.uint64(col - left)  # unsigned, which spares the test for negatives
+                k, m = i + np.uint64(1), j + np.uint64(1)
+                for p in range(count):
+                    nw, ne, sw, se = planes[p, i, j], planes[p, i, m], planes[p, k, j], planes[p, k, m]
+                    value = _mix(_mix(nw, ne, u), _mix(sw, se, u), v)
+                    if np.isnan(value) and not np.isnan(planes[p, k if v >= 0.5 else i, m if u >= 0.5 else j]):
+                        value = _mix_known(_mix_known(nw, ne, u), _mix_known(sw, se, u), v)
+                    values[p, y, x] = value
 
 
 @kernel
-def _blend(a: float, b: float, share: float) -> float:
-    return b if np.isnan(a) else a if np.isnan(b) else a + share * (b - a)
+def _mix(a: Any, b: Any, share: Any) -> Any:
+    return a + share * (b - a)
+
+
+@kernel
+def _mix_known(a: Any, b: Any, share: Any) -> Any:
+    return b if np.isnan(a) else a if np.isnan(b) else _mix(a, b, share)

@@ -1,7 +1,7 @@
 """A DEM as seen from the image's grid: derived at its own resolution, then interpolated."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +9,9 @@ from affine import Affine
 
 from beliefmap.compiled import Floats
 from beliefmap.errors import InputError
-from beliefmap.features.terrain import bilinear, pixel_gradient, surroundings
+from beliefmap.features.terrain import pixel_gradient, surroundings, warp
 from beliefmap.geo.files import FileRaster
-from beliefmap.geo.grid import Grid, Window, interpolate
+from beliefmap.geo.grid import Grid, Window
 from beliefmap.geo.rasters import Raster, RasterLike, open_raster
 from beliefmap.notes import note
 
@@ -46,9 +46,7 @@ class _Cells:
 
     @property
     def grid(self) -> Grid:
-        own = self.raster.grid
-        transform = Affine(*np.multiply(own.transform[:6], (self.cols, self.rows, 1) * 2).tolist())
-        return Grid(-(-own.height // self.rows), -(-own.width // self.cols), transform, own.crs)
+        return _coarser(self.raster.grid, self.rows, self.cols)
 
     def read(self, window: Window) -> Floats:
         heights = np.full(window.shape, np.nan, np.float32)
@@ -70,6 +68,24 @@ class _Cells:
         )
         means: Floats = totals / np.where(counts > 0, counts * 4096, np.nan)
         return means.astype(np.float32)
+
+
+def _coarser(grid: Grid, rows: int, cols: int) -> Grid:
+    transform = Affine(*np.multiply(grid.transform[:6], (cols, rows, 1) * 2).tolist())
+    return Grid(-(-grid.height // rows), -(-grid.width // cols), transform, grid.crs)
+
+
+def _resample(derive: Callable[[Window], Floats], count: int, source: Grid, grid: Grid, window: Window) -> Floats:
+    """The `count` planes that `derive` gives on `source`, under a window of `grid`.
+
+    Only knots are projected exactly. They are fixed to the scene, so the window does not change a pixel's value.
+    """
+    cover = window.aligned(_KNOTS)
+    rows, cols = np.mgrid[: cover.height + 1 : _KNOTS, : cover.width + 1 : _KNOTS] + 0.5
+    knots = _places(grid, source, cover.row + rows, cover.col + cols)
+    if needed := _needed(knots, source):
+        return warp(derive(needed), needed.row, needed.col, knots, _KNOTS, window.within(cover))
+    return np.full((count, *window.shape), np.nan, np.float32)
 
 
 def _places(grid: Grid, onto: Grid, rows: Floats, cols: Floats) -> Floats:
@@ -97,8 +113,13 @@ class Region:
     means: Floats
 
     def read(self, window: Window) -> Floats:
-        places = interpolate(partial(_places, self.grid, self.coarse), window, _KNOTS)
-        means: Floats = bilinear(self.means[None], self.window.row, self.window.col, *places)[0]
+        means: Floats = _resample(self._cut, 1, self.coarse, self.grid, window)[0]
+        return means
+
+    def _cut(self, window: Window) -> Floats:
+        means = np.full((1, *window.shape), np.nan, np.float32)
+        if known := window.overlap(self.window):
+            means[0][known.within(window)] = self.means[known.within(self.window)]
         return means
 
 
@@ -118,11 +139,7 @@ class Terrain:
         return min(max(_NEARBY, *self.cell_size), _MAX_HALO * min(self.cell_size))
 
     def read(self, window: Window) -> Relief:
-        places = interpolate(partial(_places, self.grid, self.cells.grid), window, _KNOTS)
-        needed = _needed(places, self.cells.grid)
-        if needed is None:
-            return Relief(*np.full((5, *window.shape), np.nan, np.float32))
-        elevation, slope, east, north, position = bilinear(self._derive(needed), needed.row, needed.col, *places)
+        elevation, slope, east, north, position = _resample(self._derive, 5, self.cells.grid, self.grid, window)
         length = np.maximum(np.sqrt(east * east + north * north), np.float32(1e-18))
         east /= length
         north /= length
@@ -134,13 +151,29 @@ class Terrain:
         outer = window.grow(max(rows, cols))
         heights, inner = self.cells.read(outer), window.within(outer)
         per_col, per_row = pixel_gradient(heights[window.grow(1).within(outer)])[:, 1:-1, 1:-1]
-        (col_east, col_north), (row_east, row_north) = self.cells.grid.ground_steps(window).astype(np.float32)
-        area = col_east * row_north - col_north * row_east
-        east = (per_row * col_north - per_col * row_north) / area
-        north = (per_col * row_east - per_row * col_east) / area
-        slope = np.arctan(np.sqrt(east * east + north * north)) * np.float32(180 / np.pi)
-        position = heights[inner] - surroundings(heights, rows, cols)[inner]
-        return np.stack([heights[inner], slope, east, north, position])
+        planes = np.empty((5, *window.shape), np.float32)
+        elevation, slope, east, north, position = planes
+        for downhill, (by_col, by_row) in zip((east, north), self._steps_per_metre(window), strict=True):
+            downhill[:] = -(per_col * by_col + per_row * by_row)
+        elevation[:] = heights[inner]
+        slope[:] = np.arctan(np.sqrt(east * east + north * north)) * np.float32(180 / np.pi)
+        position[:] = elevation - surroundings(heights, rows, cols)[inner]
+        return planes
+
+    def _steps_per_metre(self, window: Window) -> Floats:
+        """[columns, rows] crossed in a metre east, and in a metre north. A map's scale is constant over a kilometre."""
+        side = int(np.clip(1000 / max(self.cell_size), 1, 32))
+        cover = window.aligned(side)
+        blocks = Window(cover.row // side, cover.col // side, cover.height // side, cover.width // side)
+        (a, b), (c, d) = np.broadcast_to(
+            _coarser(self.cells.grid, side, side).ground_steps(blocks), (2, 2, *blocks.shape)
+        )
+        inverse = (np.array([[d, -b], [-c, a]]) * side / np.where(a * d == b * c, np.nan, a * d - b * c)).astype(
+            np.float32
+        )
+        rows, cols = window.within(cover)
+        steps: Floats = inverse.repeat(side, axis=3)[..., cols].repeat(side, axis=2)[:, :, rows]
+        return steps
 
     def region(self) -> Region:
         """Read the DEM once, coarsely, around the whole scene."""

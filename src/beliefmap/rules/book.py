@@ -52,8 +52,8 @@ class RuleBook:
         return frozenset(name.key for name in self._names() if name.key not in known and not band_position(name.key))
 
     def _names(self) -> Iterator[Name]:
-        for statement in (*self.lets, *self.rules):
-            yield from statement.names
+        yield from (name for let in self.lets for name in let.names)
+        yield from (name for rule in self.rules for name in rule.names)
 
     def bind(
         self,

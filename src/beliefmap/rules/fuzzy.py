@@ -30,7 +30,7 @@ class Ramp:
         """Join this condition on `values` to `certainties` by AND, in place."""
         steepness = (1 / max(width, 1 / _HUGE) for width in (self.low_width, self.high_width))
         terms = np.array([self.low, self.high, *steepness], np.float32)
-        _lower(certainties.reshape(-1), np.require(values, np.float32, "CW").reshape(-1), terms)
+        _lower(certainties.reshape(-1), np.require(values, np.float32, ["C", "W"]).reshape(-1), terms)
 
 
 @kernel

@@ -43,7 +43,7 @@ def raster(layer: Raster, tile: Tile) -> Floats:
 
 def formula(postfix: tuple[float | Key | str, ...], tile: Tile) -> Floats:
     """Missing where the result is not finite, as after a division by zero."""
-    stack = []
+    stack: list[Floats] = []
     with np.errstate(all="ignore"):
         for item in postfix:
             if isinstance(item, str):

@@ -110,7 +110,7 @@ def _gradient(cell: Floats, pairings: list[Pairing], signals: Floats, targets: F
 def _spread(cell: Floats, premises: int, pairings: list[Pairing]) -> Perceptron:
     """Write the shared cell out as plain layers. A cell's linear output is folded into the layer that follows."""
     weights = []
-    signals = np.eye(premises)  # each signal, as a combination of the units below
+    signals: Floats = np.eye(premises)  # each signal, as a combination of the units below
     for left, right in pairings:
         weights.append(np.kron(signals[:, left], cell[0]) + np.kron(signals[:, right], cell[1]))
         signals = np.kron(np.eye(len(left)), cell[2, :, None])

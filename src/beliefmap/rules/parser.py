@@ -58,7 +58,7 @@ def statements(text: str, filename: str) -> Iterator[Let | Rule]:
 
 
 def _parse(start: Place) -> Tree[Token]:
-    parser = _parser().parse_interactive(start.text)
+    parser: Any = _parser().parse_interactive(start.text)
     depth = end = 0
     before = parser.copy(deepcopy_values=False)
     try:
