@@ -123,6 +123,13 @@ def test_flats_face_nowhere_and_untagged_fill_is_missing(land):
     assert all(np.nanmax(np.abs(values)) == 0 for values in astuple(relief)[1:])
 
 
+def test_the_top_of_a_plain_picture_is_north():
+    grid = Grid(50, 60, Affine.identity(), None)
+    relief = open_terrain(np.indices((50, 60))[0] * 1.0, grid).read(Window(3, 3, 20, 40))
+    assert relief.slope == pytest.approx(45)
+    assert relief.north == pytest.approx(1)
+
+
 def test_a_dem_that_misses_the_image_is_refused(land):
     with pytest.raises(InputError, match="misses the image"):
         land.dem(hills(64), Affine(30, 0, 600_000, 0, -30, 5_000_000))

@@ -162,12 +162,10 @@ class Terrain:
 
     def _steps_per_metre(self, window: Window) -> Floats:
         """[columns, rows] crossed in a metre east, and in a metre north. A map's scale is constant over a kilometre."""
-        side = int(np.clip(1000 / max(self.cell_size), 1, 32))
+        side = int(np.clip(1000 / max(self.cell_size), 1, 32)) if self.grid.crs else 1
         cover = window.aligned(side)
         blocks = Window(cover.row // side, cover.col // side, cover.height // side, cover.width // side)
-        (a, b), (c, d) = np.broadcast_to(
-            _coarser(self.cells.grid, side, side).ground_steps(blocks), (2, 2, *blocks.shape)
-        )
+        (a, b), (c, d) = _coarser(self.cells.grid, side, side).ground_steps(blocks)
         inverse = (np.array([[d, -b], [-c, a]]) * side / np.where(a * d == b * c, np.nan, a * d - b * c)).astype(
             np.float32
         )

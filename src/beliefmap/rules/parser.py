@@ -60,7 +60,7 @@ def statements(text: str, filename: str) -> Iterator[Let | Rule]:
 def _parse(start: Place) -> Tree[Token]:
     parser: Any = _parser().parse_interactive(start.text)
     depth = end = 0
-    before = parser.copy(deepcopy_values=False)
+    tokens = []
     try:
         for token in parser.lexer_thread.lex(parser.parser_state):
             depth += (token.type == "LPAR") - (token.type == "RPAR")
@@ -69,12 +69,16 @@ def _parse(start: Place) -> Tree[Token]:
             if token.type == "NUMBER" and float(token) > MAX_NUMBER:
                 raise replace(start, column=token.column).error(f"This number is too large. The limit is {MAX_NUMBER}.")
             parser.feed_token(token)
-            before, end = parser.copy(deepcopy_values=False), token.end_pos or 0
+            tokens.append(token)
+            end = token.end_pos
         tree: Tree[Token] = parser.feed_eof()
     except UnexpectedInput:
         column = len(start.text) - len(start.text[end:].lstrip()) + 1
         place = replace(start, column=column)
-        raise place.error(_complaint(place, before.accepts())) from None
+        parser = _parser().parse_interactive("")  # afresh: the failed one has reduced too far to list every choice
+        for token in tokens:
+            parser.feed_token(token)
+        raise place.error(_complaint(place, parser.accepts())) from None
     return tree
 
 
