@@ -4,11 +4,13 @@ import os
 import signal
 import socket
 from operator import attrgetter
+from pathlib import Path
 
 import numpy as np
 import pytest
 from affine import Affine
 
+import beliefmap
 from beliefmap.errors import InputError
 from beliefmap.geo.grid import Grid
 from beliefmap.notes import collect_notes, note
@@ -53,6 +55,14 @@ def test_same_results_as_threads_when_a_worker_is_killed(cluster):
     assert not [name for name in cluster.scheduler.worker_plugins if name.startswith("beliefmap")]
 
 
+def test_same_files_as_a_local_run(cluster):
+    maps = list(np.random.default_rng(0).integers(1, 5, (3, 50, 70), np.uint8))
+    local, remote = beliefmap.fuse(maps), beliefmap.fuse(maps, tile=16, scheduler=cluster.scheduler_address)
+    files = [{path.name: path.read_bytes() for path in Path(result).glob("*.tif")} for result in (local, remote)]
+    assert len(files[0]) == 7
+    assert files[0] == files[1]
+
+
 def test_the_function_is_sent_once(cluster):
     sent = []
 
@@ -85,3 +95,8 @@ def test_an_unreachable_scheduler(impatient):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(InputError, match=f"Cannot reach a Dask scheduler at {address}"):
             list(Sweep(scheduler=address).run(repr, WINDOWS, "Test"))
+
+
+def test_a_malformed_address():
+    with pytest.raises(InputError, match="unknown address scheme"):
+        list(Sweep(scheduler="nonsense://127.0.0.1").run(repr, WINDOWS, "Test"))

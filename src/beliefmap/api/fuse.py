@@ -19,6 +19,7 @@ from beliefmap.geo.maps import LabelMap, ProbabilityMap, open_maps
 from beliefmap.geo.rasters import RasterLike
 from beliefmap.geo.staging import PathLike
 from beliefmap.geo.tables import listed
+from beliefmap.geo.writing import bounded_cache
 from beliefmap.notes import collect_notes, note
 from beliefmap.report.record import InputRecord, Record
 from beliefmap.sources.votes import Voter, judge_votes
@@ -55,7 +56,7 @@ def fuse(
     matrices = [Path(path) for path in confusion]
     check_folder(output, overwrite, [path for path in (*maps, *matrices) if isinstance(path, str | os.PathLike)])
 
-    with collect_notes():
+    with collect_notes(), bounded_cache():
         rates = [read_rates(path, rate) for path in matrices]
         classes, opened = open_maps(maps, ignore, [set(known) for known in rates])
         labelled = [one for one in opened if isinstance(one, LabelMap)]

@@ -51,6 +51,11 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def bounded_cache() -> Any:
+    """A context in which GDAL's block cache, which all threads share, is small, unless the user has set its size."""
+    return rasterio.Env() if "GDAL_CACHEMAX" in os.environ else rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE)
+
+
 def write_raster(
     path: Path,
     grid: Grid,
@@ -71,9 +76,8 @@ def write_rasters(
 ) -> None:
     """Write several rasters in one pass over tiles that do not overlap. Whatever no tile covers is nodata."""
     threads = threads or usable_cores()
-    settings = {} if "GDAL_CACHEMAX" in os.environ else {"GDAL_CACHEMAX": GDAL_CACHE}
     drafts = {path: _Draft(path, grid, layout) for path, layout in layouts.items()}
-    with rasterio.Env(**settings), warnings.catch_warnings():
+    with bounded_cache(), warnings.catch_warnings():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
         finishers = ThreadPoolExecutor(threads)
         try:
@@ -150,7 +154,7 @@ class _Draft:
 
     def _reopen(self) -> None:
         self._file.close()
-        self._file, self._unflushed = rasterio.open(self.path, "r+"), 0
+        self._file, self._unflushed = rasterio.open(self.path, "r+", "GTiff"), 0
 
     def _verify(self) -> None:
         """GDAL does not report a write that fails while a file closes. The lost blocks then read as nodata."""

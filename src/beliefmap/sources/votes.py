@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from beliefmap.compiled import Floats, Integers
-from beliefmap.evidence import NO_DATA, UNDECIDED, DecisionRules, ForAndAgainst, Judgement, Mass, combine
+from beliefmap.evidence import NO_DATA, UNDECIDED, DecisionRules, ForAndAgainst, Judgement, Mass
 
 _TIE = 1e-9  # odds this close differ only by the order of their factors
 _CHUNK = 2**17  # masses computed at a time
@@ -39,7 +39,7 @@ def judge_votes(voters: Sequence[Voter], votes: Sequence[Integers], probabilitie
     """
     count = len(voters[0].support)
     ballots, places = _distinct(votes, count)
-    chunks = np.array_split(ballots, -(-ballots.size * count // _CHUNK), axis=1)
+    chunks = np.array_split(ballots, -(-ballots.shape[1] * count // _CHUNK), axis=1)
     judged = [vars(_judge_ballots(voters, chunk, probabilities)) for chunk in chunks]
     columns = {name: [chunk[name] for chunk in judged] for name, values in judged[0].items() if values is not None}
     return Judgement(**{name: np.concatenate(parts, axis=-1).take(places, axis=-1) for name, parts in columns.items()})
@@ -66,21 +66,22 @@ def _judge_ballots(voters: Sequence[Voter], ballots: Integers, probabilities: bo
     count, every = len(voters[0].support), np.arange(ballots.shape[1])
     masses = [voter.cast(votes) for voter, votes in zip(voters, ballots, strict=True)]
 
-    # First the votes for each class apart, on the frame {that class, any other}.
-    voted = ballots[:, None] == np.arange(count)[:, None]
-    sides = [
-        Mass([pro * chosen, con * chosen, 1 - (pro + con) * chosen])
-        for (pro, con), chosen in zip(masses, voted, strict=True)
-    ]
-    pooled, clash = combine(*sides)
-    support, against, neither = pooled.values
-    impossible = ((neither == 1) & (clash > 0)).any(axis=0)
-    support[:, impossible], against[:, impossible] = 0, 1
-    fused = ForAndAgainst(support, against)
-
-    # Beliefs in the classes voted for rank as their odds do, and the odds keep their precision near certainty.
-    with np.errstate(divide="ignore"):
-        odds = support / (against + neither)
+    # First the votes for each class apart. On the frame {that class, any other}, commonalities just multiply.
+    for_it, against_it, either = np.ones((3, count, len(every)))
+    for votes, (pro, con) in zip(ballots, masses, strict=True):
+        place, rest = (np.maximum(votes, 0), every), 1 - (pro + con)  # an abstention's factors are all 1
+        for_it[place] *= pro + rest
+        against_it[place] *= con + rest
+        either[place] *= rest
+    support = for_it - either
+    total = support + against_it
+    possible = total.all(axis=0)  # elsewhere the conflict is total, as it is when every class is ruled out
+    with np.errstate(divide="ignore", invalid="ignore"):
+        fused = ForAndAgainst(
+            np.where(possible, support / total, 0), np.where(possible, (against_it - either) / total, 1)
+        )
+        # Beliefs in the classes voted for rank as their odds do, and the odds keep their precision near certainty.
+        odds = np.where(possible, support / against_it, 0)
     best = odds.argmax(axis=0)
     tied = ((odds >= odds.max(axis=0) * (1 - _TIE)).sum(axis=0) > 1) | (fused.ignorance == 1)
     lead = fused.belief[best, every] - np.where(np.arange(count)[:, None] == best, 0, fused.belief).max(axis=0)

@@ -1,5 +1,7 @@
 """Running tiles on a Dask cluster."""
 
+import asyncio
+import logging
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -9,6 +11,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
+from distributed.comm import resolve_address
 from threadpoolctl import threadpool_limits
 
 from beliefmap.errors import InputError
@@ -21,6 +24,9 @@ T = TypeVar("T")
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 120  # how long a cluster may be without workers, as while they start or restart
 POLL_SECONDS = 2
+
+# Closing a client that has lost its scheduler logs a traceback, which would bury our own message.
+logging.getLogger("distributed.client").addFilter(lambda record: not isinstance(record.msg, asyncio.CancelledError))
 
 
 class _Job(WorkerPlugin):  # type: ignore[misc]
@@ -93,6 +99,7 @@ class _Cluster:
 @contextmanager
 def cluster_pool(function: Callable[[Window], T], address: str) -> Iterator[Pool[T]]:
     try:
+        resolve_address(address)  # a Client that fails on a malformed address hangs the exit
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
