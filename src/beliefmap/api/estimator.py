@@ -18,6 +18,7 @@ from beliefmap.model.patches import Evidence
 from beliefmap.model.patches.fusion import Fusion
 from beliefmap.model.patches.published import SIGN_RULES, SOLVERS, JiaLi, Zheng
 from beliefmap.model.patches.scale import Scale
+from beliefmap.notes import collect_notes
 
 CHOICES = {"method": ("fusion", "jia-li", "zheng"), "fractal": ESTIMATORS, "solver": SOLVERS, "signs": SIGN_RULES}
 
@@ -57,6 +58,7 @@ class PatchClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.ignorance = ignorance
         self.seed = seed
 
+    @collect_notes()
     def fit(self, X: Iterable[RasterLike], y: ArrayLike) -> Self:
         """Learn from patches and their classes, which may be names or numbers."""
         self._check_settings()
@@ -79,6 +81,7 @@ class PatchClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, self.scale_ = names, scale
         return self
 
+    @collect_notes()
     def evidence(self, X: Iterable[RasterLike]) -> Evidence:
         """Each source's masses and the fused ones, as (classes + 1, patches) with Θ last."""
         check_is_fitted(self)
@@ -96,7 +99,7 @@ class PatchClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Iterable[RasterLike]) -> NDArray[Any]:
         """The likeliest class of each patch, however doubtful."""
         best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        return np.asarray(self.classes_[best])
 
     @property
     def rules(self) -> DecisionRules:

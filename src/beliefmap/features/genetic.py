@@ -3,8 +3,8 @@
 A chromosome holds one 16-bit gene a parameter, spanning [−1, 1]. Genes are Gray coded, so that neighbouring
 values differ by one bit: with plain binary genes the search stalls before it has found the signs.
 
-Populations are flat arrays, gene by gene, and their sizes are constants: the loops then unroll and run across
-the chromosomes in vector registers.
+A population is a flat array of 32-bit words, two genes each, with the chromosome as the fastest index. Its sizes
+are constants, so that the loops unroll and run across the chromosomes in vector registers.
 """
 
 from collections.abc import Iterator
@@ -18,6 +18,7 @@ Words = NDArray[np.uint32]
 
 GENES = 24
 REACH = GENES // 2
+WORDS = GENES // 2
 BITS = 16
 POPULATION = 64
 PAIRS = POPULATION // 2
@@ -53,7 +54,7 @@ def rounds(matrix: Floats, vector: Floats, seed: int = 0) -> Iterator[Floats]:
     band[:, 1:REACH] *= 2
     vector = np.array(vector, np.float64)
     random = np.random.default_rng(seed)
-    genes = random.integers(2**BITS, size=GENES * POPULATION, dtype=np.uint32)
+    genes = random.integers(2**32, size=WORDS * POPULATION, dtype=np.uint32)
     streams = random.integers(1, 2**32, POPULATION, np.uint32)
     while True:
         yield _run_round(band, vector, genes, streams)
@@ -62,17 +63,17 @@ def rounds(matrix: Floats, vector: Floats, seed: int = 0) -> Iterator[Floats]:
 @kernel
 def _run_round(band: Floats, vector: Floats, genes: Words, streams: Words) -> Floats:
     children, parents = np.empty_like(genes), np.empty(POPULATION, np.uint32)
-    values, costs = np.empty(GENES * POPULATION), np.empty(POPULATION)
+    values, costs = np.empty((GENES + REACH) * POPULATION), np.empty(POPULATION)
     elite = _evaluate(band, vector, genes, values, costs)
     for _ in range(ROUND):  # an even number of swaps leaves the last generation in the caller's array
         _reproduce(genes, costs, streams, parents, children)
         _cross(children, streams)
         _mutate(children, streams)
-        for gene in range(GENES):
-            children[gene * POPULATION] = genes[gene * POPULATION + elite]
+        for word in range(WORDS):
+            children[word * POPULATION] = genes[word * POPULATION + elite]
         genes, children = children, genes
         elite = _evaluate(band, vector, genes, values, costs)
-    return values[elite::POPULATION]
+    return values[elite : GENES * POPULATION : POPULATION]
 
 
 @kernel
@@ -91,21 +92,21 @@ def _reproduce(genes: Words, costs: Floats, streams: Words, parents: Words, chil
     for i in range(POPULATION):
         one, other = streams[i] % POPULATION, (streams[i] >> 16) % POPULATION
         parents[i] = one if costs[one] <= costs[other] else other
-    for gene in range(GENES):
+    for word in range(WORDS):
         for i in range(POPULATION):
-            children[gene * POPULATION + i] = genes[np.uint32(gene * POPULATION + parents[i])]
+            children[word * POPULATION + i] = genes[np.uint32(word * POPULATION + parents[i])]
 
 
 @kernel
 def _cross(genes: Words, streams: Words) -> None:
     """For each gene, each pair of parents draws a point from 0 to 15 and exchanges the bits there."""
-    for gene in range(GENES):
-        if gene % 8 == 0:  # one draw holds eight points
+    for word in range(WORDS):
+        if word % 4 == 0:  # one draw holds the points of eight genes
             _draw(streams)
         for pair in range(PAIRS):
-            one = gene * POPULATION + pair
-            point = (streams[pair] >> (gene % 8 * 4)) % BITS
-            difference = (genes[one] ^ genes[one + PAIRS]) & (1 << point)
+            one, draw = word * POPULATION + pair, streams[pair] >> (word % 4 * 8)
+            points = np.uint32(1 << (draw % BITS)) | np.uint32(1 << ((draw >> 4) % BITS + BITS))
+            difference = (genes[one] ^ genes[one + PAIRS]) & points
             genes[one] ^= difference
             genes[one + PAIRS] ^= difference
 
@@ -115,23 +116,27 @@ def _mutate(genes: Words, streams: Words) -> None:
     """Pick a chromosome and flip one of its bits, as many times as there are chromosomes."""
     _draw(streams)
     for i in range(POPULATION):
-        genes[(streams[i] >> 4) % (GENES * POPULATION)] ^= 1 << (streams[i] % BITS)
+        genes[(streams[i] >> 5) % (WORDS * POPULATION)] ^= 1 << (streams[i] % 32)
 
 
 @kernel
 def _evaluate(band: Floats, vector: Floats, genes: Words, values: Floats, costs: Floats) -> int:
     """Decode the genes into `values`, put θᵀAθ − 2bᵀθ in `costs`, and return the fittest chromosome."""
-    for i in range(GENES * POPULATION):
-        code = genes[i] ^ (genes[i] >> 8)
-        code ^= code >> 4
-        code ^= code >> 2
-        values[i] = np.int32(code ^ (code >> 1)) * STEP - 1
+    for i in range(WORDS * POPULATION):
+        code = np.uint32(genes[i] ^ ((genes[i] >> 8) & 0x00FF00FF))  # the masks keep the two genes apart
+        code = np.uint32(code ^ ((code >> 4) & 0x0FFF0FFF))
+        code = np.uint32(code ^ ((code >> 2) & 0x3FFF3FFF))
+        code = np.uint32(code ^ ((code >> 1) & 0x7FFF7FFF))
+        values[i] = np.int32(code & 0xFFFF) * STEP - 1
+        values[WORDS * POPULATION + i] = np.int32(code >> BITS) * STEP - 1
+    for i in range(REACH * POPULATION):  # wrapping round by a copy, since a remainder would stop the vectorising
+        values[GENES * POPULATION + i] = values[i]
     for i in range(POPULATION):
         costs[i] = 0
     for row in range(GENES):
         for i in range(POPULATION):
             total = -2 * vector[row]
             for ahead in range(REACH + 1):
-                total += band[row, ahead] * values[(row + ahead) % GENES * POPULATION + i]
+                total += band[row, ahead] * values[(row + ahead) * POPULATION + i]
             costs[i] += total * values[row * POPULATION + i]
     return int(np.argmin(costs))

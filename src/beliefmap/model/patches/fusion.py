@@ -17,7 +17,7 @@ from beliefmap.sources.ridge import KernelRidge, fit_ridge
 
 Description = dict[str, Floats]
 
-PRIOR = 40  # the pull towards equal weights, as if from this many patches
+PULL = 0.2  # towards equal weights: a few hundred patches, nearly all of them right, say little about which to prefer
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Fusion:
                 learners[name], held_out[-1][:, present] = fit_ridge(rows, classes[present], count, seed)
         probabilities = np.array(held_out)
         probabilities[..., np.bincount(classes)[classes] == 1] = np.nan  # a class's only patch cannot be left out
-        return cls(learners, fit_weights(probabilities, classes, pull=PRIOR / len(classes)))
+        return cls(learners, fit_weights(probabilities, classes, pull=PULL))
 
     def evidence(self, patches: Sequence[Scaled]) -> Evidence:
         descriptions = _describe_all(patches)
