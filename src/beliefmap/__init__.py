@@ -30,6 +30,7 @@ _HOMES = {
     "Model": "model.model",
     "PatchClassifier": "api.patches",
     "Result": "api.result",
+    "Source": "sources.source",
 }
 __all__ = list(_HOMES)
 

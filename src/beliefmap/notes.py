@@ -37,6 +37,17 @@ def collect_notes() -> Iterator[list[str]]:
         _notebook.reset(token)
 
 
+@contextmanager
+def silence() -> Iterator[None]:
+    """Print no notes inside the block."""
+    level = logger.level
+    logger.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
 def track(items: Iterable[T], total: int, description: str) -> Iterator[T]:
     """Yield `items`, with a progress bar on standard error if that is a terminal or a notebook."""
     from rich.console import Console

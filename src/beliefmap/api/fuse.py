@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -13,15 +12,16 @@ from beliefmap.api.publish import Arrays, check_folder, publish
 from beliefmap.api.result import Result
 from beliefmap.errors import InputError
 from beliefmap.evidence import Judgement, Mass
+from beliefmap.geo.files import bounded_cache
 from beliefmap.geo.grid import Window
 from beliefmap.geo.legend import Legend
 from beliefmap.geo.maps import LabelMap, ProbabilityMap, open_maps
 from beliefmap.geo.rasters import RasterLike
 from beliefmap.geo.staging import PathLike
 from beliefmap.geo.tables import listed
-from beliefmap.geo.writing import bounded_cache
 from beliefmap.notes import collect_notes, note
-from beliefmap.report.record import InputRecord, Record
+from beliefmap.report.provenance import describe_input
+from beliefmap.report.record import Record
 from beliefmap.sources.votes import Voter, judge_votes
 from beliefmap.tiling import Sweep
 from beliefmap.validation.orfeo import RATES, read_rates
@@ -69,8 +69,8 @@ def fuse(
         record: Record = {
             "method": "fuse",
             "inputs": [
-                *(_input("map", one.raster.title, one.raster.paths) for one in opened),
-                *(_input("confusion", path.name, [path]) for path in matrices),
+                *(describe_input("map", one.raster.paths, one.raster.title) for one in opened),
+                *(describe_input("confusion", [path]) for path in matrices),
             ],
             "settings": {"rate": rate} if matrices else {},
         }
@@ -106,11 +106,6 @@ def _voters(
         support = np.array([known.get(code, 0.0) for code in legend.codes])
         voters.append(Voter(support, 1 - support))
     return voters
-
-
-def _input(role: Literal["map", "confusion"], title: str, paths: Sequence[Path]) -> InputRecord:
-    path, size = (str(paths[0].absolute()), paths[0].stat().st_size) if paths else (None, None)
-    return {"role": role, "name": title, "path": path, "size": size, "digest": None}
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from xarray import Dataset
 
+    from beliefmap.model.mapper import Mapper
+
 LAYERS = ("classes", *MEASURES, "doubt")
 
 
@@ -28,6 +30,8 @@ class Result(PathLike[str]):
     def __init__(self, folder: str | PathLike[str]) -> None:
         self.report = read_record(folder)
         self.folder = Path(folder).absolute()
+        self.page = self.folder / PAGE_FILE
+        self.mapper: Mapper | None = None  # for `explain`, where the inputs or the model exist only in memory
 
     @property
     def grid(self) -> Grid:
@@ -118,7 +122,7 @@ class Result(PathLike[str]):
 
     def _repr_html_(self) -> str:
         """In a notebook, the report itself, in a frame that keeps its styles apart."""
-        page = html.escape((self.folder / PAGE_FILE).read_text("utf-8"))
+        page = html.escape(self.page.read_text("utf-8"))
         return f'<iframe title="Land-cover map" srcdoc="{page}" style="width:100%;height:56rem;border:0"></iframe>'
 
 

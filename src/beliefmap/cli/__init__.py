@@ -3,7 +3,6 @@
 import logging
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -22,9 +21,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for name in COMMANDS:
-    if find_spec(f"{__name__}.{name}"):
-        module = import_module(f"{__name__}.{name}")
-        app.command(name, epilog=f"\b\nExample:\n  {module.EXAMPLE}", no_args_is_help=name != "demo")(module.command)
+    module = import_module(f"{__name__}.{name}")
+    app.command(name, epilog=f"\b\nExample:\n  {module.EXAMPLE}", no_args_is_help=name != "demo")(module.command)
 
 
 def _print_version(asked: bool) -> None:

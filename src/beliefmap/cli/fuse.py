@@ -1,11 +1,12 @@
 """`beliefmap fuse`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from beliefmap.cli import options
+from beliefmap.cli.tables import print_result
 
 EXAMPLE = "beliefmap fuse forest.tif svm.tif --confusion forest.csv --confusion svm.csv -o fused"
 
@@ -33,19 +34,7 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Combine other tools' maps by Dempster's rule, and show where they leave doubt."""
+    arguments: dict[str, Any] = locals() | {"confusion": confusion or (), "ignore": ignore or ()}
     from beliefmap.api.fuse import fuse
 
-    result = fuse(
-        maps,
-        confusion=confusion or (),
-        rate=rate,
-        ignore=ignore or (),
-        legend=legend,
-        probabilities=probabilities,
-        output=output,
-        workers=workers,
-        tile=tile,
-        scheduler=scheduler,
-        overwrite=overwrite,
-    )
-    print(f"Wrote {result.folder}. Open report.html there.")
+    print_result(fuse(**arguments))

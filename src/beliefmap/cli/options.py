@@ -1,7 +1,7 @@
 """Options that several commands share, each described once."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -31,6 +31,13 @@ Rules = Annotated[Path | None, Option(metavar="FILE", help="Expert rules, as tex
 Method = Annotated[str, Option(metavar="NAME", help="fusion, jia-li, zheng or icare.")]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Fixes every random choice.")]
 
+Shares = Annotated[
+    str, Option(metavar="HOW", help="How common the classes are: estimate, equal, or forest=60,water=5,...")
+]
+MinLead = Annotated[float | None, Option(metavar="0..1", help="Ambiguous unless the best class leads by more.")]
+MaxIgnorance = Annotated[float | None, Option(metavar="0..1", help="Unfamiliar from this ignorance on.")]
+MaxConflict = Annotated[float | None, Option(metavar="0..1", help="Conflicting above this conflict.")]
+
 Mask = Annotated[Path | None, Option(metavar="FILE", help="Work only inside these polygons, or non-zero pixels.")]
 Nodata = Annotated[float | None, Option(metavar="VALUE", help="The image's nodata value, if missing or wrong.")]
 Crs = Annotated[str | None, Option("--crs", metavar="CRS", help="The image's CRS, if missing or wrong.")]
@@ -41,8 +48,18 @@ Tile = Annotated[int | None, Option(min=1, metavar="N", help="Tile size in pixel
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run the tiles on this Dask cluster.")]
 
 
-def pairs(items: list[str] | None, option: str) -> dict[str, str]:
-    """Split repeated NAME=VALUE options."""
+def for_api(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A command's arguments as the keywords of its verb, which has the same names."""
+    keywords = arguments | {"layers": _pairs(arguments["layers"], "--layer")}
+    if "=" in (shares := arguments.get("shares", "")):
+        try:
+            keywords["shares"] = {name: float(share) for name, share in _pairs(shares.split(","), "--shares").items()}
+        except ValueError as error:
+            raise InputError(f"--shares takes NAME=SHARE,NAME=SHARE,..., not {shares!r}: {error}") from None
+    return keywords
+
+
+def _pairs(items: list[str] | None, option: str) -> dict[str, str]:
     found: dict[str, str] = {}
     for item in items or []:
         name, _, value = item.partition("=")

@@ -54,7 +54,9 @@ def _forward(samples: Floats, units: Floats, sizes: Floats, scratch: Floats, res
                 for i in range(0, fan_in - 3, 4):
                     a, b, c, d = units[at + i], units[at + i + 1], units[at + i + 2], units[at + i + 3]
                     for p in range(count):
-                        total[p] += (a * below[i, p] + b * below[i + 1, p]) + (c * below[i + 2, p] + d * below[i + 3, p])
+                        total[p] += (a * below[i, p] + b * below[i + 1, p]) + (
+                            c * below[i + 2, p] + d * below[i + 3, p]
+                        )
                 for i in range(fan_in - fan_in % 4, fan_in):
                     a = units[at + i]
                     for p in range(count):

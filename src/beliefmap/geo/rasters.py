@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from beliefmap.notes import note
 if TYPE_CHECKING:
     import xarray
 
-__all__ = ["Raster", "RasterLike", "is_raster", "open_raster"]
+__all__ = ["Raster", "RasterLike", "companions", "is_raster", "open_raster"]
 
 RasterLike: TypeAlias = Union[str, os.PathLike[str], NDArray[Any], "xarray.DataArray", "xarray.Dataset"]
 
@@ -56,3 +57,15 @@ def is_raster(source: object, role: str = "input") -> bool:
             return file.driver not in ("XYZ", "KMLSUPEROVERLAY")  # these two also claim CSV points and KML
     except RasterioError:
         return path.suffix.lower() in RASTER_SUFFIXES
+
+
+def companions(path: Path) -> list[Path]:
+    """The files that make up an input, such as a VRT's sources, but not the statistics or overviews a GIS adds."""
+    if path.is_dir():
+        files = list(path.rglob("*"))
+    elif is_raster(path, "input"):
+        with open_dataset(path) as dataset:
+            files = [Path(name) for name in dataset.files if not name.endswith((".aux.xml", ".ovr"))]
+    else:
+        files = [path, *(path.with_suffix(suffix) for suffix in (".dbf", ".prj") if path.suffix == ".shp")]
+    return sorted(file for file in files if file.is_file())

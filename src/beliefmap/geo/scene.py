@@ -156,8 +156,12 @@ class BandProfile:
         return cls(scene.names, scene.origins, low, high, display_bands(scene.names), scale)
 
     def match(self, scene: Scene) -> Scene:
-        """The scene with the trained bands, in their order and under their names."""
-        scene = scene.select(find_bands(self.names, self.origins, scene.names, scene.origins))
+        """The scene as `arrange` gives it, unless its values are on another scale."""
+        scene = self.arrange(scene)
         if (values := scene.lattice()).size:
             self.scale.check(ValueScale.of(values, scene.eight_bit), self.names)
-        return replace(scene, names=self.names)
+        return scene
+
+    def arrange(self, scene: Scene) -> Scene:
+        """The scene with the trained bands, in their order and under their names."""
+        return replace(scene.select(find_bands(self.names, self.origins, scene.names, scene.origins)), names=self.names)

@@ -22,10 +22,10 @@ from rasterio.enums import Resampling
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from beliefmap.geo.attribute_table import Category, colour_table, write_attribute_table
+from beliefmap.geo.files import bounded_cache
 from beliefmap.geo.grid import Grid, Window
 
 BLOCK = 256
-GDAL_CACHE = 192 * 2**20  # bytes. GDAL's default, a twentieth of the memory, would fill on a large scene.
 FLUSH_BYTES = 4 * 2**20
 
 
@@ -49,11 +49,6 @@ class Layout:
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def bounded_cache() -> Any:
-    """A context in which GDAL's block cache, which all threads share, is small, unless the user has set its size."""
-    return rasterio.Env() if "GDAL_CACHEMAX" in os.environ else rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE)
 
 
 def write_raster(

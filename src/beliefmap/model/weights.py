@@ -16,27 +16,52 @@ import numpy as np
 from beliefmap.compiled import Floats, Integers
 from beliefmap.sources.scores import balanced, softmax
 
+USUAL_TOTAL, USUAL_DISCOUNT = 1.5, 0.02
+
 
 @dataclass(frozen=True)
 class Weights:
     exponents: Floats
     discounts: Floats
 
+    def log_plausibility(self, source: int, probabilities: Floats) -> Floats:
+        """One source's term in the fusion. Where it is NaN the term favours no class: the source abstains."""
+        discount = float(self.discounts[source])
+        terms = probabilities * (1 - discount)
+        terms += discount
+        np.log(np.fmax(terms, discount, out=terms), out=terms)
+        terms *= float(self.exponents[source])
+        return terms
+
     def combine(self, probabilities: Iterable[Floats]) -> Floats:
-        """Fuse each source's (classes, ...) probabilities. A source abstains where it is NaN."""
-        terms = zip(probabilities, self.exponents, self.discounts, strict=True)
-        return softmax(np.sum([w * np.log(np.nan_to_num(p) * (1 - d) + d) for p, w, d in terms], axis=0))
+        """Fuse each source's (classes, ...) probabilities."""
+        return softmax(np.sum([self.log_plausibility(*source) for source in enumerate(probabilities)], axis=0))
 
 
-def fit_weights(probabilities: Floats, classes: Integers, weights: Floats | None = None, pull: float = 0.01) -> Weights:
-    """Minimise the log loss of (sources, classes, samples) out-of-fold probabilities, classes counting equally."""
+def fit_weights(
+    probabilities: Floats,
+    classes: Integers,
+    weights: Floats | None = None,
+    pull: float = 0.01,
+    usual: Floats | None = None,
+) -> Weights:
+    """Minimise the log loss of (sources, classes, samples) out-of-fold probabilities, classes counting equally.
+
+    Few sites cannot settle many numbers, so `pull` draws the weights towards their `usual` proportions, equal by
+    default. Their total, which sets how sure the fusion is, is left much freer.
+    """
     from scipy.optimize import minimize
 
     count, samples = len(probabilities), np.arange(len(classes))
+    usual = np.full(count, 1 / count) if usual is None else usual / usual.sum()
+    start = np.hstack([USUAL_TOTAL * usual, np.full(count, np.log(USUAL_DISCOUNT))])
+    if not len(classes):
+        return Weights(start[:count], np.exp(start[count:]))
     probabilities = np.nan_to_num(probabilities)
     share = balanced(classes, weights) / len(classes)
-    start = np.repeat([1.5 / count, np.log(0.02)], count)
-    stiffness = pull * np.repeat([1, 0.05], count)
+    out_of_proportion = np.eye(count) - usual[:, None]
+    stiffness = pull * 0.02 * np.eye(2 * count)
+    stiffness[:count, :count] = pull * (out_of_proportion.T @ out_of_proportion + 0.1)
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
         exponents, discounts = parameters[:count], np.exp(parameters[count:])
@@ -47,8 +72,8 @@ def fit_weights(probabilities: Floats, classes: Integers, weights: Floats | None
         fused[classes, samples] -= 1
         error = fused * share
         by_discount = np.tensordot((1 - probabilities) / plausibility, error, 2) * exponents * discounts
-        gradient, drift = np.concatenate([np.tensordot(logs, error, 2), by_discount]), parameters - start
-        return value + stiffness @ drift**2, gradient + 2 * stiffness * drift
+        gradient, drift = np.hstack([np.tensordot(logs, error, 2), by_discount]), parameters - start
+        return float(value + drift @ stiffness @ drift), gradient + 2 * stiffness @ drift
 
     bounds = [(0, 4)] * count + [(np.log(1e-4), np.log(0.9))] * count
     best = minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B", options={"ftol": 1e-6}).x

@@ -62,7 +62,7 @@ class Assessment:
         }
 
     def __repr__(self) -> str:
-        return "\n\n".join(map(str, (self._confusion_table(), self._class_table(), self._summary())))
+        return "\n\n".join(map(str, (self._confusion_table(), self._class_table(), self.summary)))
 
     def _confusion_table(self) -> Table:
         names = [entry.name for entry in self.classes]
@@ -85,7 +85,8 @@ class Assessment:
         ]
         return Table("Accuracy and area", ("Class", "User's", "Producer's", "F1", size), rows)
 
-    def _summary(self) -> str:
+    @property
+    def summary(self) -> str:
         decided, undecided = int(self.confusion.sum()), int(self.undecided.sum())
         overall = _shown(self.overall_accuracy, percent)
         lines = [f"Overall accuracy {overall} on {count(decided)} samples; mean F1 {decimal(self.macro_f1)}."]

@@ -12,6 +12,8 @@ RECORD_FILE = "report.json"
 PAGE_FILE = "report.html"
 MEASURES = ("confidence", "belief", "plausibility", "ignorance", "conflict")
 
+Role = Literal["image", "dem", "layer", "mask", "labels", "rules", "map", "confusion"]
+
 
 class GridRecord(TypedDict):
     height: int
@@ -23,11 +25,20 @@ class GridRecord(TypedDict):
 class InputRecord(TypedDict):
     """A file that the run read. An array given in memory has no path, size or digest."""
 
-    role: Literal["image", "dem", "layer", "mask", "labels", "rules", "map", "confusion"]
+    role: Role
     name: str
     path: str | None
     size: int | None
     digest: str | None
+
+
+class TrainedClassRecord(TypedDict):
+    """What a model knows of a class before any scene is mapped."""
+
+    code: int
+    sites: int
+    training_pixels: int
+    assessable: bool
 
 
 class ClassRecord(TypedDict):
@@ -40,6 +51,7 @@ class ClassRecord(TypedDict):
     training_pixels: NotRequired[int]
     assessable: NotRequired[bool]
     share: NotRequired[float]
+    claim: NotRequired[float]
 
 
 class UndecidedRecord(TypedDict):

@@ -1,8 +1,9 @@
 """Figures and tables as plain text."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 BLANK = "–"
 
@@ -44,17 +45,17 @@ class Table:
         return cls(title, ["", *columns], [[name, *map(count, row)] for name, row in zip(rows, matrix, strict=True)])
 
     def __str__(self) -> str:
-        lines = [[_printable(cell) for cell in row] for row in (self.header, *self.rows)]
+        lines = [[printable(cell) for cell in row] for row in (self.header, *self.rows)]
         columns = [
             _padded(column, right=index > 0 and _holds_figures(column))
             for index, column in enumerate(zip(*lines, strict=True))
         ]
         return "\n".join(
-            [_printable(self.title), *("  " + "  ".join(row).rstrip() for row in zip(*columns, strict=True))]
+            [printable(self.title), *("  " + "  ".join(row).rstrip() for row in zip(*columns, strict=True))]
         )
 
 
-def _printable(cell: object) -> str:
+def printable(cell: object) -> str:
     """Users' text must not move the cursor or break a row."""
     return "".join(" " if unicodedata.category(letter) == "Cc" else letter for letter in str(cell))
 
@@ -71,3 +72,11 @@ def _padded(column: Sequence[str], right: bool) -> list[str]:
     gaps = (" " * (width - cell_len(cell)) for cell in column)
     header, *cells = (gap + cell if right else cell + gap for gap, cell in zip(gaps, column, strict=True))
     return [header, "-" * width, *cells]
+
+
+def held_out_summary(record: Mapping[str, Any]) -> str:
+    """A line on how the training went, or nothing if no site could be held out."""
+    if not (validation := record.get("validation")):
+        return ""
+    ours, forest = percent(validation["accuracy"]), percent(validation["forest_accuracy"])
+    return f"Accuracy on held-out training sites: {ours}; a plain random forest gets {forest}.\n"

@@ -1,37 +1,58 @@
-"""Gaussian maximum likelihood: one normal distribution for each class."""
+"""Maximum likelihood: one bell-shaped distribution for each class."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from beliefmap.compiled import Floats, Integers
+from beliefmap.compiled import Floats
+from beliefmap.evidence.mass import class_sum
 from beliefmap.features.perceptron import Perceptron
-from beliefmap.sources.scores import softmax, standardise
+from beliefmap.sources.samples import Samples
+from beliefmap.sources.scores import by_class, softmax, standardise
+
+_FREEDOM = 5  # Student's tails: a Gaussian's would be absurdly sure of pixels far from every class
+_CHUNK = 2**17  # values that stay in the cache
 
 
 @dataclass(frozen=True)
 class Gaussians:
-    whitening: tuple[Perceptron, ...]
+    whitening: Perceptron  # outputs (features × classes): the offsets from each class's mean, in its own deviations
     log_volumes: Floats
 
-    def distances(self, features: Floats) -> Floats:
-        """The squared Mahalanobis distance to each class."""
-        return np.stack([np.square(whiten.outputs(features)).sum(axis=0) for whiten in self.whitening])
-
     def probabilities(self, features: Floats) -> Floats:
-        return softmax((-0.5 * self.distances(features).T - self.log_volumes).T)
+        """p ∝ (1 + d²/ν)^(−(ν + F)/2) / volume, d being the Mahalanobis distance from the class."""
+        rows, count = features.reshape(len(features), -1), len(self.log_volumes)
+        scores = np.empty((count, rows.shape[1]), np.float32)
+        size = max(1024, _CHUNK // (count * len(rows)))
+        for start in range(0, rows.shape[1], size):
+            offsets = self.whitening.outputs(rows[:, start : start + size])
+            scores[:, start : start + size] = class_sum(np.square(offsets, out=offsets).reshape(len(rows), count, -1))
+        scores += _FREEDOM
+        np.log(scores, out=scores)
+        scores *= -(_FREEDOM + len(rows)) / 2
+        scores -= by_class(self.log_volumes, scores)
+        return softmax(scores).reshape(count, *features.shape[1:])
 
 
-def fit_gaussians(rows: Floats, classes: Integers, class_count: int, pooling: float = 0.1, floor: float = 1e-3) -> Gaussians:
-    standard, mean, spread = standardise(rows)
-    members = [standard[classes == k] for k in range(class_count)]
-    centres = np.array([rows.mean(axis=0) if len(rows) else np.zeros(len(mean)) for rows in members])
-    pooled = np.atleast_2d(np.cov((standard - centres[classes]).T, bias=True))
-    whitening, log_volumes = [], []
-    for rows, centre in zip(members, centres, strict=True):
-        own = (rows - centre).T @ (rows - centre) / max(len(rows), 1)
-        variances, axes = np.linalg.eigh((1 - pooling) * own + pooling * pooled + floor * np.eye(len(mean)))
-        axes = axes / np.sqrt(variances)
-        whitening.append(Perceptron((axes / spread[:, None],), (-(centre + mean / spread) @ axes,)))
-        log_volumes.append(np.log(variances).sum() / 2 if len(rows) else np.inf)
-    return Gaussians(tuple(whitening), np.array(log_volumes, np.float32))
+def class_moments(rows: Floats, samples: Samples) -> tuple[Floats, Floats]:
+    """Each class's mean, (K, F), and covariance, (K, F, F), from (samples, F) rows."""
+    means, covariances = [], []
+    for index in range(samples.class_count):
+        own = samples.classes == index
+        weights = samples.weights[own] / samples.weights[own].sum()
+        means.append(weights @ rows[own])
+        offsets = rows[own] - means[-1]
+        covariances.append(offsets.T * weights @ offsets)
+    return np.array(means), np.array(covariances)
+
+
+def fit_gaussians(features: Floats, samples: Samples, pooling: float = 0.2, floor: float = 1e-3) -> Gaussians:
+    """A few sites understate a class's spread, so each covariance borrows the share `pooling` from their mean."""
+    rows, mean, spread = standardise(features.T)
+    centres, covariances = class_moments(rows, samples)
+    covariances += pooling * (covariances.mean(axis=0) - covariances) + floor * np.eye(len(mean))
+    variances, axes = np.linalg.eigh(covariances)
+    axes = axes / np.sqrt(variances)[:, None]
+    weights = (axes / spread[:, None]).transpose(1, 2, 0).reshape(len(mean), -1)
+    biases = -np.einsum("kf,kfa->ak", centres + mean / spread, axes).ravel()
+    return Gaussians(Perceptron((weights,), (biases,)), np.log(variances).sum(axis=1) / 2)

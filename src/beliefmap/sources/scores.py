@@ -3,6 +3,7 @@
 import numpy as np
 
 from beliefmap.compiled import Floats, Integers
+from beliefmap.evidence.mass import class_sum
 
 
 def softmax(logits: Floats) -> Floats:
@@ -10,8 +11,13 @@ def softmax(logits: Floats) -> Floats:
     logits -= logits.max(axis=0)
     np.maximum(logits, -60, out=logits)  # smaller values would be denormal, and slow
     np.exp(logits, out=logits)
-    logits /= logits.sum(axis=0)
+    logits /= class_sum(logits)
     return logits
+
+
+def by_class(values: Floats, like: Floats) -> Floats:
+    """One value for each class, shaped and typed to combine with the (classes, ...) array `like`."""
+    return np.asarray(values, like.dtype).reshape(-1, *[1] * (like.ndim - 1))
 
 
 def balanced(classes: Integers, weights: Floats | None = None) -> Floats:

@@ -1,0 +1,152 @@
+"""`classify`: map a scene with a trained model."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from beliefmap.api.publish import MODEL_FILE, Arrays, check_folder, publish
+from beliefmap.api.result import Result
+from beliefmap.api.train import given_paths
+from beliefmap.compiled import Floats
+from beliefmap.errors import InputError
+from beliefmap.geo.files import bounded_cache
+from beliefmap.geo.legend import Legend
+from beliefmap.geo.staging import PathLike
+from beliefmap.geo.tables import listed, name_key
+from beliefmap.model.fusion import Fusion
+from beliefmap.model.inputs import Inputs
+from beliefmap.model.mapper import Mapper
+from beliefmap.model.model import UNSTORABLE, Model
+from beliefmap.model.shares import Prior
+from beliefmap.notes import collect_notes, logger, note
+from beliefmap.report.provenance import describe_input
+from beliefmap.report.record import InputRecord, Record
+from beliefmap.sources.block import HALO
+from beliefmap.tiling import Sweep
+
+Shares = str | Mapping[Any, float]
+
+
+def classify(
+    model: Model | PathLike,
+    images: Any,
+    *,
+    output: PathLike | None = None,
+    overwrite: bool = False,
+    dem: Any = None,
+    layers: Mapping[str, Any] | None = None,
+    mask: Any = None,
+    nodata: float | None = None,
+    crs: Any = None,
+    dem_unit: str | None = None,
+    legend: PathLike | None = None,
+    shares: Shares = "estimate",
+    probabilities: bool = False,
+    workers: int | None = None,
+    tile: int | None = None,
+    scheduler: str | None = None,
+) -> Result:
+    """Write the maps and the report to the folder `output`, or to one that lasts as long as the result.
+
+    `shares` says how common the classes are: "estimate" from the scene, "equal", or a share for each name or code.
+    """
+    order = Order(output, overwrite, shares, probabilities, Sweep(workers, tile, scheduler))
+    check_folder(output, overwrite, given_paths(model, images, dem, mask, layers, legend))
+    with collect_notes():
+        model = model if isinstance(model, Model) else Model.load(model)
+        inputs = Inputs.open(images, dem, layers, mask, nodata, crs, dem_unit)
+        inputs = replace(inputs, scene=model.bands.match(inputs.scene))
+        logger.info(inputs.describe())
+        return order.fill(model, inputs, None if legend is None else model.legend.restyled(legend))
+
+
+@dataclass(frozen=True)
+class Order:
+    """What to make of a scene, and where to put it."""
+
+    output: PathLike | None
+    overwrite: bool
+    shares: Shares
+    probabilities: bool
+    sweep: Sweep
+
+    def __post_init__(self) -> None:
+        if isinstance(self.shares, str) and self.shares not in ("estimate", "equal"):
+            raise InputError(f"--shares takes estimate, equal or NAME=SHARE,NAME=SHARE,..., not {self.shares!r}.")
+
+    @bounded_cache()
+    def fill(self, model: Model, inputs: Inputs, legend: Legend | None = None) -> Result:
+        mapper, legend = Mapper.of(model, inputs), legend or model.legend
+        record = cast(Record, deepcopy(model.record))
+        record["inputs"] = [*_describe(mapper.inputs), *record["inputs"]]
+        record["settings"] |= inputs.overrides
+        for entry, code in zip(record["classes"], legend.codes, strict=True):
+            entry["code"] = code
+        if isinstance(model.method, Fusion):
+            mapper = replace(mapper, prior=self._prior(mapper, model.method, legend))
+            record["settings"]["shares"] = self.shares if isinstance(self.shares, str) else "given"
+            for entry, share, claim in zip(record["classes"], mapper.prior.shares, mapper.prior.claims, strict=True):
+                entry["share"], entry["claim"] = float(share), float(claim)
+        elif self.shares != "estimate":
+            raise InputError("Only the method fusion allows for class shares. Leave out --shares.")
+
+        def finish(staging: Path, record: Record, sums: Arrays) -> None:
+            if not any(record["doubt"].values()):
+                raise InputError("There is nothing to map: every pixel of the image is missing or masked.")
+            for rule, counts in zip(record.get("rules", []), sums.get("rules", []), strict=True):
+                rule["holds_pixels"], rule["violated_pixels"], rule["changed_pixels"] = map(int, counts)
+            if model.storable:
+                model.save(staging / MODEL_FILE)
+            else:
+                note(UNSTORABLE)
+
+        result = publish(
+            self.output,
+            inputs.scene.grid,
+            legend,
+            mapper,
+            record,
+            sweep=self.sweep,
+            halo=HALO,
+            bytes_per_pixel=mapper.bytes_per_pixel,
+            probabilities=self.probabilities,
+            overwrite=self.overwrite,
+            finish=finish,
+        )
+        if not model.storable or any(entry["path"] is None for entry in record["inputs"]):
+            result.mapper = mapper
+        return result
+
+    def _prior(self, mapper: Mapper, fusion: Fusion, legend: Legend) -> Prior:
+        if self.shares == "estimate":
+            return fusion.shares.prior(mapper.estimate_shares(fusion, self.sweep))
+        if isinstance(self.shares, str):
+            return mapper.prior
+        shares = _given_shares(self.shares, legend)
+        return Prior(shares, shares)
+
+
+def _given_shares(given: Mapping[Any, float], legend: Legend) -> Floats:
+    places = {str(code): index for index, code in enumerate(legend.codes)}
+    places |= {name_key(name): index for index, name in enumerate(legend.names)}
+    shares = np.full(len(legend), np.nan)
+    for name, share in given.items():
+        if name_key(str(name)) not in places:
+            raise InputError(f"--shares names {name!r}, which is no class. The classes are: {listed(legend.names)}.")
+        if not 0 < share < np.inf:
+            raise InputError(f"The share of {name} must be above 0, not {share:g}.")
+        shares[places[name_key(str(name))]] = share
+    if missing := [name for name, share in zip(legend.names, shares, strict=True) if np.isnan(share)]:
+        raise InputError(f"--shares needs a share for every class, and lacks {listed(missing)}.")
+    return np.asarray(shares / shares.sum())
+
+
+def _describe(inputs: Inputs) -> list[InputRecord]:
+    entries = [describe_input("image", raster.paths) for raster in inputs.scene.rasters]
+    entries += [describe_input("dem", inputs.terrain.paths)] if inputs.terrain else []
+    entries += [describe_input("layer", layer.paths, name) for name, layer in inputs.layers.items()]
+    return entries + ([describe_input("mask", inputs.mask.paths)] if inputs.mask else [])

@@ -1,0 +1,101 @@
+"""`explain`: why one pixel got its class. It runs the code that made the map, so the figures are the map's own."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from beliefmap.api.publish import MEASURE_STEPS, MODEL_FILE, quantise
+from beliefmap.api.result import Result
+from beliefmap.errors import InputError
+from beliefmap.evidence import UNDECIDED, Doubt
+from beliefmap.geo.grid import Window
+from beliefmap.geo.staging import PathLike
+from beliefmap.model.fusion import Fusion
+from beliefmap.model.inputs import Inputs
+from beliefmap.model.mapper import Mapper
+from beliefmap.model.model import Model
+from beliefmap.model.shares import Prior
+from beliefmap.notes import silence
+from beliefmap.report.explanation import Explanation, RuleFinding, SourceFinding
+from beliefmap.report.provenance import unchanged_path
+from beliefmap.report.record import MEASURES
+from beliefmap.sources.expertise import RuleEvidence, tile_relief
+
+
+def explain(result: Result | PathLike, at: tuple[float, float], *, lonlat: bool = False) -> Explanation:
+    """Explain the pixel at (x, y) in the map's coordinates, or at (longitude, latitude)."""
+    result = result if isinstance(result, Result) else Result(result)
+    row, col = result.grid.locate(*at, lonlat=lonlat)
+    mapper = result.mapper or _reopen(result)
+    _, rules, weighing = mapper.weigh(Window(row, col, 1, 1))
+    if weighing is None:
+        raise InputError(f"The map has no data at {at[0]:.10g}, {at[1]:.10g}: the image is missing or masked there.")
+
+    legend, judgement, method = result.legend, weighing.judgement[0, 0], mapper.model.method
+    masses, index = weighing.masses(), int(judgement.classes)
+    weights = method.weights.exponents.tolist() if isinstance(method, Fusion) else [1.0] * len(masses)
+
+    def named(values: np.typing.ArrayLike) -> dict[str, float]:
+        return dict(zip(legend.names, np.ravel(values).tolist(), strict=True))
+
+    x, y = result.grid.centres(row, col)
+    return Explanation(
+        x=float(x),
+        y=float(y),
+        row=row,
+        col=col,
+        code=legend.undecided if index == UNDECIDED else legend.codes[index],
+        name="undecided" if index == UNDECIDED else legend.names[index],
+        doubt=int(judgement.doubt),
+        verdict=Doubt(int(judgement.doubt)).name.lower(),
+        **{name: int(quantise(getattr(judgement, name))) / MEASURE_STEPS for name in MEASURES},
+        probabilities=named(np.asarray(judgement.probabilities)),
+        shares=named(mapper.prior.shares) if isinstance(method, Fusion) else None,
+        without_rules=(*legend.names, "undecided")[weighing.without_rules.item()],
+        sources=[
+            SourceFinding(name, weight, named(mass.singletons), mass.ignorance.item())
+            for (name, mass), weight in zip(masses.items(), weights, strict=True)
+        ],
+        rules=_rule_findings(rules, isinstance(method, Fusion), legend.names) if rules else [],
+    )
+
+
+def _rule_findings(evidence: RuleEvidence, only_against: bool, names: tuple[str, ...]) -> list[RuleFinding]:
+    block, rules = evidence.block, evidence.rules
+    premises = rules.premises_at(block.tile.row, block.tile.col, block.crop(block.bands), tile_relief(block))
+    findings = []
+    for number, rule in enumerate(rules.rules):
+        realisation, reliabilities = evidence.realisations[number].item(), evidence.expertise.reliabilities[number]
+        against = {names[index]: float(reliabilities[index]) * max(0, -realisation) for index in rule.classes}
+        findings.append(
+            RuleFinding(rule.line, rule.text, realisation, against if only_against else {}, premises[number])
+        )
+    return findings
+
+
+def _reopen(result: Result) -> Mapper:
+    record = result.report
+    if record["method"] == "fuse":
+        raise InputError(
+            f"{result.folder} was fused from other maps. Only results of map and classify can be explained."
+        )
+    model, settings = Model.load(result.folder / MODEL_FILE), record["settings"]
+    files = {
+        role: [(entry["name"], unchanged_path(entry)) for entry in record["inputs"] if entry["role"] == role]
+        for role in ("image", "dem", "layer", "mask")
+    }
+    with silence():  # the report already has every note
+        inputs = Inputs.open(
+            [path for _, path in files["image"]],
+            dem=next((path for _, path in files["dem"]), None),
+            layers=dict(files["layer"]),
+            mask=next((path for _, path in files["mask"]), None),
+            nodata=float(settings["nodata"]) if "nodata" in settings else None,
+            crs=settings.get("crs"),
+            dem_unit=settings.get("dem_unit"),
+        )
+        mapper = Mapper.of(model, replace(inputs, scene=model.bands.arrange(inputs.scene)))
+    if isinstance(model.method, Fusion):
+        shares, claims = np.array([(entry["share"], entry["claim"]) for entry in record["classes"]]).T
+        return replace(mapper, prior=Prior(shares, claims))
+    return mapper

@@ -1,0 +1,22 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from beliefmap.cli import options
+
+EXAMPLE = "beliefmap explain cover --at 638000 221000"
+
+
+def command(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A result of `map` or `classify`.")],
+    at: Annotated[tuple[float, float], Option(metavar="X Y", help="The place, in the map's coordinates.")],
+    lonlat: Annotated[bool, Option("--lonlat", help="X and Y are longitude and latitude.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Show why one pixel got its class."""
+    from beliefmap.api.explain import explain
+
+    explanation = explain(folder, at, lonlat=lonlat)
+    print(json.dumps(explanation.to_dict(), indent=1) if as_json else explanation)

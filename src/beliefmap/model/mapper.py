@@ -1,0 +1,99 @@
+"""A model at work on one scene: the function that every tile goes through, wherever it runs."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from beliefmap.compiled import Booleans, Floats, Integers
+from beliefmap.errors import InputError
+from beliefmap.evidence import Judgement
+from beliefmap.geo.grid import Window
+from beliefmap.model.fusion import Fusion
+from beliefmap.model.inputs import Inputs
+from beliefmap.model.method import Weighing
+from beliefmap.model.model import Model
+from beliefmap.model.shares import Prior
+from beliefmap.model.survey import survey
+from beliefmap.notes import note
+from beliefmap.rules import BoundRules, parse_rules
+from beliefmap.sources.block import Block, Reader
+from beliefmap.sources.expertise import RuleEvidence
+from beliefmap.tiling import Sweep
+
+
+@dataclass(frozen=True)
+class Mapper:
+    model: Model
+    inputs: Inputs  # with the bands in the model's order
+    rules: BoundRules | None
+    prior: Prior
+
+    @classmethod
+    def of(cls, model: Model, inputs: Inputs) -> Self:
+        """Check that the inputs have the context that the model needs. The classes start out equally common."""
+        expertise = model.expertise
+        rules = inputs.bind(expertise.text, expertise.filename, model.legend) if expertise else None
+        if model.learned_terrain and not inputs.terrain:
+            raise InputError("The model was trained with a DEM. Give one for this scene with --dem.")
+        needed = model.learned_terrain or (expertise and parse_rules(expertise.text).needs_terrain)
+        if inputs.terrain and not needed:
+            note("The DEM is not used: the model has no terrain source, and no rule needs one.")
+            inputs = replace(inputs, terrain=None)
+        equal = np.full(len(model.legend), 1 / len(model.legend))
+        return cls(model, inputs, rules, Prior(equal, equal))
+
+    def estimate_shares(self, fusion: Fusion, sweep: Sweep) -> Floats:
+        def measure(plot: Window, rows: Integers, cols: Integers) -> Floats:
+            block = replace(self._reader, mask=None).block(plot)
+            if not block.mapped.any():
+                return np.full((1, rows.size, cols.size), np.nan).repeat(len(self.model.legend), axis=0)
+            return fusion.probabilities(block, fusion.opinions(block))[:, rows - plot.row, cols - plot.col]
+
+        return fusion.shares.estimate(survey(self.inputs.scene.grid, measure, 30_000, sweep, "Estimating the shares"))
+
+    @property
+    def bytes_per_pixel(self) -> int:
+        """About how much memory a tile needs."""
+        planes = (
+            2 * self.inputs.scene.count + 2 * self.model.components.axes.shape[1] + 12 * len(self.model.legend) + 20
+        )
+        return 4 * int(planes) + (self.rules.bytes_per_pixel if self.rules else 0)
+
+    def weigh(self, tile: Window) -> tuple[Block, RuleEvidence | None, Weighing | None]:
+        """A tile's block and rules, and its weighing unless it has nothing to map."""
+        block, method, expertise = self._reader.block(tile), self.model.method, self.model.expertise
+        rules = RuleEvidence(expertise, self.rules, block) if expertise and self.rules else None
+        if not block.mapped.any():
+            return block, rules, None
+        weighing = method.weigh(block, rules, self.prior) if isinstance(method, Fusion) else method.weigh(block, rules)
+        return block, rules, weighing
+
+    def __call__(self, tile: Window) -> tuple[Judgement | None, dict[str, NDArray[Any]]]:
+        """The tile's judgement, and what the report shows of it."""
+        block, rules, weighing = self.weigh(tile)
+        if weighing is None:
+            return None, {}
+        previews = [block.crop(block.bands[band]) for band in self.model.bands.rgb]
+        if rules is None:
+            return weighing.judgement, {"previews": np.stack(previews)}
+        counts = _rule_counts(rules, weighing, block.mapped)
+        return weighing.judgement, {"previews": np.stack([*previews, *rules.realisations]), "rules": counts}
+
+    @cached_property
+    def _reader(self) -> Reader:
+        return Reader(self.inputs.scene, self.model.components, self.inputs.terrain, self.inputs.mask)
+
+
+def _rule_counts(rules: RuleEvidence, weighing: Weighing, mapped: Booleans) -> Integers:
+    """For each rule, the pixels where it holds, where it is violated, and whose change of class it did most for."""
+    changed = np.nonzero((weighing.judgement.classes != weighing.without_rules) & mapped)
+    lost, won = weighing.without_rules[changed], weighing.judgement.classes[changed]
+    counts, pushes = [], []
+    for rule, realised in zip(rules.rules.rules, rules.realisations, strict=True):
+        counts.append([np.count_nonzero((realised > 0) & mapped), np.count_nonzero((realised < 0) & mapped)])
+        # Under `icare` a rule can also win a pixel for its class, but a violation is the likelier cause.
+        pushes.append(realised[changed] * (1e-3 * np.isin(won, rule.classes) - np.isin(lost, rule.classes)))
+    return np.column_stack([counts, np.bincount(np.argmax(pushes, axis=0), minlength=len(counts))])

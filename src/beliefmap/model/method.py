@@ -1,0 +1,26 @@
+"""What every method gives: a weighing of each tile, and its results on held-out sites."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from beliefmap.compiled import Floats, Integers
+from beliefmap.evidence import Judgement, Mass
+from beliefmap.model.weights import Weights
+
+
+@dataclass(frozen=True)
+class Weighing:
+    """The judgement of a tile, with its grounds."""
+
+    judgement: Judgement
+    without_rules: Integers  # the classes had there been no rules
+    masses: Callable[[], dict[str, Mass]]  # each source's, by name
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """(classes, samples) probabilities from models that never saw the sample's site."""
+
+    fused: Floats
+    sources: dict[str, Floats]
+    weights: Weights | None = None

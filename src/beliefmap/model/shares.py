@@ -1,0 +1,64 @@
+"""Allowing for how common each class is in a scene.
+
+People draw about as many sites for rare classes as for common ones, so the sources are taught as if all were equally
+common. Left at that, every rare class would be mapped far too often.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from beliefmap.compiled import Floats
+from beliefmap.sources.samples import Samples
+
+_HALF_TRUST = 6  # sites a class at which the scene's own estimate gets half its full exponent
+_SMALLEST = 0.05  # of an equal share, added to every estimate
+_KEPT = 0.3  # of a class's recognised sites stay recognised, however rare it is
+
+
+@dataclass(frozen=True)
+class Prior:
+    """The classes' shares of a scene, and the raised shares by which a class may claim a pixel."""
+
+    shares: Floats
+    claims: Floats
+
+
+@dataclass(frozen=True)
+class ShareEstimator:
+    drawn: Floats  # the area labelled for each class, as a hint of how common it is
+    trust: float
+    recognised: tuple[Floats, ...]  # for each class, the (classes, n) probabilities of held-out samples it got right
+
+    @classmethod
+    def fit(cls, held_out: Floats, samples: Samples, pixel_counts: Floats) -> Self:
+        sites_a_class = samples.site_count / samples.class_count
+        right = held_out.argmax(axis=0) == samples.classes
+        members = [np.flatnonzero(right & (samples.classes == index)) for index in range(samples.class_count)]
+        recognised = tuple(held_out[:, own[:: len(own) // 200 + 1]] for own in members)
+        drawn = np.clip(pixel_counts / np.median(pixel_counts), 0.25, 4)
+        return cls(drawn, sites_a_class / (sites_a_class + _HALF_TRUST), recognised)
+
+    def estimate(self, probabilities: Floats) -> Floats:
+        """Shares from the (classes, n) probabilities of a scene's pixels, by expectation-maximisation.
+
+        That assumes the sites show each class's whole variety. The fewer they are, the less the estimate is trusted,
+        and the more the drawn areas.
+        """
+        shares = np.full(len(self.drawn), 1 / len(self.drawn))
+        for _ in range(30 if probabilities.size else 0):
+            posterior = probabilities * shares[:, None]
+            shares = (posterior / posterior.sum(axis=0)).mean(axis=1)
+        shares = (shares + _SMALLEST / len(shares)) ** self.trust * self.drawn ** min(1, 2 * (1 - self.trust))
+        return np.asarray(shares / shares.sum())
+
+    def prior(self, shares: Floats) -> Prior:
+        """The likeliest class is never a very rare one, so raise each class's claim until it keeps its surest sites."""
+        claims = shares.copy()
+        for _ in range(3):
+            for index, probabilities in enumerate(self.recognised):
+                if probabilities.size:
+                    rivals = np.delete(probabilities * claims[:, None], index, axis=0).max(axis=0)
+                    claims[index] = max(claims[index], np.quantile(rivals / probabilities[index], _KEPT))
+        return Prior(shares, claims)

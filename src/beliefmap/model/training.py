@@ -1,0 +1,81 @@
+"""From a scene and its sites to a model, by any of the methods."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from beliefmap.compiled import Floats, Integers
+from beliefmap.evidence import DecisionRules
+from beliefmap.geo.grid import Window
+from beliefmap.geo.scene import Scene
+from beliefmap.model.fitting import fit_fusion
+from beliefmap.model.fusion import Fusion
+from beliefmap.model.inputs import Inputs
+from beliefmap.model.method import HeldOut
+from beliefmap.model.published import PUBLISHED, Published
+from beliefmap.model.sites import Columns, Sites
+from beliefmap.model.survey import survey
+from beliefmap.rules import BoundRules
+from beliefmap.sources.block import Reader
+from beliefmap.sources.components import Components
+from beliefmap.sources.expertise import Expertise, RuleEvidence, fit_reliabilities
+from beliefmap.sources.source import Source
+
+_REALISATIONS = "realisations"
+
+
+@dataclass(frozen=True)
+class Fitted:
+    components: Components
+    method: Fusion | Published
+    expertise: Expertise | None
+    held_out: HeldOut
+    bands: Floats  # of the samples, (bands, samples)
+    realisations: Floats | None  # at the samples, (rules, samples)
+
+
+def fit(
+    inputs: Inputs,
+    sites: Sites,
+    method: str,
+    decision: DecisionRules,
+    rules: tuple[Expertise, BoundRules] | None,
+    own_sources: Sequence[Source],
+) -> Fitted:
+    bands = _bands(inputs.scene, sites)
+    reader = Reader(inputs.scene, Components.fit(_pairs(inputs.scene, sites), bands, sites.samples), inputs.terrain)
+    published = PUBLISHED.get(method)
+
+    def measure(window: Window, members: Integers) -> Columns:
+        block = reader.block(window)
+        evidence = RuleEvidence(*rules, block) if rules else None
+        planes = published.features(block, evidence) if published else {}
+        planes |= {_REALISATIONS: evidence.realisations} if evidence else {}
+        return {name: values[:, *sites.within(window, members)] for name, values in planes.items()}
+
+    features = sites.gather(measure, "Measuring the sites") if rules or published else {}
+    realisations, expertise = features.pop(_REALISATIONS, None), None
+    if rules and realisations is not None:
+        expertise = replace(rules[0], reliabilities=fit_reliabilities(rules[1], realisations, sites.samples))
+    fitted, held_out = (
+        published.fit(features, sites, decision) if published else fit_fusion(reader, sites, decision, own_sources)
+    )
+    return Fitted(reader.components, fitted, expertise, held_out, bands, realisations)
+
+
+def _bands(scene: Scene, sites: Sites) -> Floats:
+    def measure(window: Window, members: Integers) -> Columns:
+        return {"bands": scene.read(window)[:, *sites.within(window, members)]}
+
+    return sites.gather(measure, "Reading the sites")["bands"]
+
+
+def _pairs(scene: Scene, sites: Sites) -> Floats:
+    """(bands, 2, n): pixels all over the scene, and their diagonal neighbours."""
+
+    def measure(plot: Window, rows: Integers, cols: Integers) -> Floats:
+        bands, rows, cols = scene.read(plot.grow(1)), rows - plot.row, cols - plot.col
+        return np.stack([bands[:, rows + 1, cols + 1], bands[:, rows, cols]], axis=1)
+
+    return survey(scene.grid, measure, 20_000, sites.sweep, "Reading the bands").reshape(scene.count, 2, -1)

@@ -1,0 +1,88 @@
+"""What the sources see of one tile."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from beliefmap.compiled import Booleans, Floats, Integers
+from beliefmap.features.smoothing import halve
+from beliefmap.geo.grid import Window
+from beliefmap.geo.mask import Mask
+from beliefmap.geo.scene import Scene
+from beliefmap.geo.terrain import Relief, Terrain
+from beliefmap.sources.components import Components
+
+CELL = 4  # wide windows vary slowly, so they are measured once for each cell of this many pixels a side
+HALO = 36  # no source looks further from a cell
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Cuts blocks from a scene."""
+
+    scene: Scene
+    components: Components
+    terrain: Terrain | None = None
+    mask: Mask | None = None
+
+    def block(self, tile: Window) -> "Block":
+        return Block(self, tile)
+
+
+@dataclass(frozen=True)
+class Block:
+    """A tile with its halo. Each input is read, and each feature computed, once and only if it is asked for."""
+
+    reader: Reader
+    tile: Window
+    _features: dict[Callable[["Block"], Floats], Floats] = field(default_factory=dict)
+
+    @cached_property
+    def window(self) -> Window:
+        """What the block's arrays cover. Cells are anchored to the scene's origin, so tiling cannot change them."""
+        return self.tile.aligned(CELL).grow(HALO)
+
+    @cached_property
+    def bands(self) -> Floats:
+        """(bands, rows, columns) as in the files, NaN where missing."""
+        return self.reader.scene.read(self.window)
+
+    @cached_property
+    def relief(self) -> Relief | None:
+        return self.reader.terrain.read(self.window) if self.reader.terrain else None
+
+    @cached_property
+    def _projected(self) -> Floats:
+        return self.reader.components.project(self.bands)
+
+    @property
+    def components(self) -> Floats:
+        return self._projected[1:]
+
+    @cached_property
+    def pyramid(self) -> tuple[Floats, Floats, Floats]:
+        """The grey image, (1, rows, columns), at full, half and quarter resolution."""
+        half = halve(self._projected[:1])
+        return self._projected[:1], half, halve(half)
+
+    @cached_property
+    def mapped(self) -> Booleans:
+        """The pixels of the tile that have data and are not masked."""
+        wanted = self.reader.mask.read(self.tile) if self.reader.mask else np.ones(self.tile.shape, bool)
+        return wanted & ~np.isnan(np.fmax.reduce(self.crop(self.bands))) if wanted.any() else wanted
+
+    def measure(self, features: Callable[["Block"], Floats]) -> Floats:
+        if features not in self._features:
+            self._features[features] = features(self)
+        return self._features[features]
+
+    def crop(self, planes: Floats) -> Floats:
+        """The tile's part of full-resolution planes."""
+        return planes[..., *self.tile.within(self.window)]
+
+    def at(self, planes: Floats, rows: Integers, cols: Integers) -> Floats:
+        """The values under some of the scene's pixels, of planes over the whole block at any resolution."""
+        step = self.window.height // planes.shape[-2]
+        return planes[..., (rows - self.window.row) // step, (cols - self.window.col) // step]

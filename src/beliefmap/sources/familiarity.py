@@ -1,0 +1,77 @@
+"""How unlike the training sites a place is. Class probabilities cannot tell: they always add up to 1."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from beliefmap.compiled import Floats
+from beliefmap.evidence.mass import class_sum
+from beliefmap.features.perceptron import Perceptron
+from beliefmap.sources.gaussian import class_moments
+from beliefmap.sources.network import fit_network
+from beliefmap.sources.samples import Samples
+from beliefmap.sources.scores import standardise
+
+_EXAMPLES, _LEAST_EXAMPLES = 256, 8  # in all, and for a class
+_USUAL_LOG_ODDS = -4.0  # of a typical held-out site: an unfamiliarity of 2 %
+_CHUNK = 1024  # cells whose distances stay in the cache
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    """The log odds that a place is unlike a class grow with
+
+        log d² − ½ log(1 + r²) + 0.3 log(density in the scene / density in the sites)
+
+    d is the distance to the class's nearest example and r to the scene's mean, in within-class deviations. Examples
+    thin out far from the mean, which r allows for. The last term finds cover that is common, but has no sites.
+    """
+
+    whitening: Perceptron
+    examples: Floats  # (features, classes, examples), whitened
+    scene_odds: Perceptron
+    offset: float = 0.0
+    scale: float = 1.0
+
+    @classmethod
+    def fit(cls, features: Floats, samples: Samples, scene: Floats) -> Self:
+        """Learn from the (features, n) of the samples and of pixels all over the scene."""
+        rows, _, spread = standardise(features.T)
+        within = class_moments(rows, samples)[1].mean(axis=0)
+        deviations = np.sqrt(np.diag(within) + 1e-4)
+        variances, axes = np.linalg.eigh((within / np.outer(deviations, deviations) + np.eye(len(within))) / 2)
+        axes = axes / np.sqrt(variances) / (deviations * spread)[:, None]
+        whitening = Perceptron((axes,), (-scene.mean(axis=1) @ axes,))
+
+        count = max(_EXAMPLES // samples.class_count, _LEAST_EXAMPLES)
+        members = [np.flatnonzero(samples.classes == index) for index in range(samples.class_count)]
+        by_site = [own[samples.sites[own].argsort(kind="stable")] for own in members]
+        chosen = np.array([own[np.linspace(0, len(own) - 1, count).astype(int)] for own in by_site])
+
+        drawn = samples.draw(scene.shape[1])
+        origins = Samples(np.repeat([0, 1], len(drawn)), np.tile(samples.sites[drawn], 2), 2, samples.seed)
+        scene_odds = fit_network(np.hstack([features[:, drawn], scene]), origins, decay=0.5).layers
+        return cls(whitening, whitening.outputs(features[:, chosen]), scene_odds)
+
+    def calibrated(self, held_out: Floats) -> Self:
+        """Set the scale by the log odds that held-out samples got for their own classes."""
+        low, middle, high = np.quantile(held_out, [0.16, 0.5, 0.84])
+        scale = 1 / float(np.clip((high - low) / 2, 0.3, 1.5))
+        return replace(self, offset=_USUAL_LOG_ODDS - scale * float(middle), scale=scale)
+
+    def log_odds(self, features: Floats) -> Floats:
+        """(classes, ...) from (features, ...)."""
+        points = self.whitening.outputs(features).reshape(len(features), -1)
+        radii = class_sum(np.square(points))
+        examples = self.examples.reshape(len(points), -1)
+        nearness = Perceptron((-2 * examples,), (np.square(examples).sum(axis=0),))  # |x − e|², less |x|²
+        squares = np.empty((self.examples.shape[1], len(radii)), np.float32)
+        for start in range(0, len(radii), _CHUNK):
+            part = slice(start, start + _CHUNK)
+            squares[:, part] = nearness.outputs(points[:, part]).reshape(*self.examples.shape[1:], -1).min(axis=1)
+        sites, scene = self.scene_odds.outputs(features).reshape(2, -1)
+        odds = (
+            np.log(np.maximum(squares + radii, 0) + 0.1) - 0.5 * np.log(1 + radii) + 0.3 * np.clip(scene - sites, -3, 3)
+        )
+        return np.asarray(self.offset + self.scale * odds).reshape(-1, *features.shape[1:])
