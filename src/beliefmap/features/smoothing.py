@@ -81,26 +81,23 @@ def _blend(
 ) -> None:
     count, height, width = planes.shape
     one, third = np.float32(1), np.float32(1 / 3)
-    inner, shift = max(width - 2 * right, 0), np.uint64(right)  # unsigned indices let the loops vectorise
+    inner, before, after = max(width - 2 * right, 0), weights[0], weights[1]
     for y in range(height):
-        before, after = (y - down if y >= down else y), (y + down if y + down < height else y)
+        above, below = (y - down if y >= down else y), (y + down if y + down < height else y)
         for x in range(inner):
-            weights[0, x] = weights[1, x] = one
+            before[x] = after[x] = one
         for plane in range(guides):
-            for x in range(np.uint64(inner)):
-                value = planes[plane, y, x + shift]
-                first, second = planes[plane, before, x] - value, planes[plane, after, x + shift + shift] - value
-                weights[0, x] += sharpness * first * first
-                weights[1, x] += sharpness * second * second
+            own, first, second = planes[plane, y, right:], planes[plane, above], planes[plane, below, 2 * right :]
+            for x in range(inner):
+                before[x] += sharpness * (first[x] - own[x]) * (first[x] - own[x])
+            for x in range(inner):
+                after[x] += sharpness * (second[x] - own[x]) * (second[x] - own[x])
         for x in range(inner):
-            weights[0, x] = third / (weights[0, x] * weights[0, x])
-            weights[1, x] = third / (weights[1, x] * weights[1, x])
+            before[x], after[x] = third / (before[x] * before[x]), third / (after[x] * after[x])
         for plane in range(count):
             for x in range(min(right, width)):  # the margins lack a neighbour, and stay as they are
-                out[plane, y, x] = planes[plane, y, x]
-                out[plane, y, width - 1 - x] = planes[plane, y, width - 1 - x]
-            for x in range(np.uint64(inner)):
-                value = planes[plane, y, x + shift]
-                first = _toward(value, planes[plane, before, x], weights[0, x])
-                second = _toward(value, planes[plane, after, x + shift + shift], weights[1, x])
-                out[plane, y, x + shift] = value + (first + second)
+                out[plane, y, x], out[plane, y, -1 - x] = planes[plane, y, x], planes[plane, y, -1 - x]
+            own, first, second = planes[plane, y, right:], planes[plane, above], planes[plane, below, 2 * right :]
+            line = out[plane, y, right:]
+            for x in range(inner):
+                line[x] = own[x] + (_toward(own[x], first[x], before[x]) + _toward(own[x], second[x], after[x]))

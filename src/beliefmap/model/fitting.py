@@ -28,7 +28,7 @@ from beliefmap.sources.terrain import TERRAIN
 # Sites lie inside pure areas, where wide windows do better than on the map. So the held-out figures only move the
 # weights from a standing division, and it takes this many sites to move them far.
 _NEIGHBOURS_SHARE = 0.6
-_PULL = 15
+_PULL = 20
 
 
 def fit_fusion(
@@ -102,7 +102,7 @@ def _ask_neighbours(
     for fold in np.unique(folds):
         own = members[folds == fold]
         spectral = [by_fold[source.name][fold].probabilities(block.measure(source.features)) for source in SPECTRAL]
-        for index, planes in enumerate(neighbours(block, spectral)):
+        for index, planes in enumerate(neighbours(block, *spectral)):
             heard[index][:, folds == fold] = block.at(planes, sites.labels.rows[own], sites.labels.cols[own])
     return dict(zip(NEIGHBOURS, heard, strict=True))
 

@@ -5,18 +5,18 @@ from functools import reduce
 
 import numpy as np
 
-from beliefmap.compiled import Floats, Integers
+from beliefmap.compiled import Floats
 from beliefmap.evidence import DecisionRules, Mass, judge, pairwise_conflict
 from beliefmap.evidence.mass import class_sum
 from beliefmap.features.smoothing import double, halve
 from beliefmap.model.method import Weighing
 from beliefmap.model.shares import Prior, ShareEstimator
 from beliefmap.model.weights import Weights
-from beliefmap.sources.block import Block
+from beliefmap.sources.block import CELL, Block
 from beliefmap.sources.expertise import RuleEvidence
-from beliefmap.sources.familiarity import Familiarity
+from beliefmap.sources.familiarity import Familiarity, unfamiliarity
 from beliefmap.sources.neighbours import NEIGHBOURS, neighbours
-from beliefmap.sources.scores import by_class, softmax
+from beliefmap.sources.scores import softmax
 from beliefmap.sources.source import Learner, Source
 from beliefmap.sources.spectrum import SPECTRAL_LIKELIHOOD, SPECTRUM
 from beliefmap.sources.surroundings import SURROUNDINGS, SURROUNDINGS_LIKELIHOOD, surroundings
@@ -25,7 +25,7 @@ from beliefmap.sources.texture import COOCCURRENCE, FRACTAL, MARKOV
 
 SPECTRAL = (SPECTRUM, SPECTRAL_LIKELIHOOD)  # the sources whose evidence neighbours pass on
 SOURCES = (*SPECTRAL, SURROUNDINGS, SURROUNDINGS_LIKELIHOOD, COOCCURRENCE, FRACTAL, MARKOV, TERRAIN)
-DECISION = DecisionRules(lead=0.4, ignorance=0.3, conflict=0.25)
+DECISION = DecisionRules(lead=0.58, ignorance=0.3, conflict=0.2)
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Fusion:
         features = {source.name: source.features for source in (*SOURCES, *self.own_sources)}
         opinions = {name: each.probabilities(block.measure(features[name])) for name, each in self.learners.items()}
         spectral = [opinions[source.name] for source in SPECTRAL]
-        return opinions | dict(zip(NEIGHBOURS, neighbours(block, spectral), strict=True))
+        return opinions | dict(zip(NEIGHBOURS, neighbours(block, *spectral), strict=True))
 
     def probabilities(self, block: Block, opinions: dict[str, Floats]) -> Floats:
         """The tile's fused probabilities, as if all classes were equally common."""
@@ -51,43 +51,46 @@ class Fusion:
             terms = self.weights.log_plausibility(source, opinion)
             terms -= terms[0].copy()  # makes an abstention 0, like the empty cells that interpolation may reach
             sums[terms.shape[1]] = np.add(terms, sums[terms.shape[1]], out=terms) if terms.shape[1] in sums else terms
-        total = reduce(lambda coarse, fine: _enlarged(coarse, len(fine[0])) + fine, map(sums.pop, sorted(sums)))
+        total = reduce(lambda coarse, fine: _resized(coarse, len(fine[0])) + fine, map(sums.pop, sorted(sums)))
         return softmax(np.where(block.mapped, block.crop(total), np.float32(np.nan)))
 
     def weigh(self, block: Block, rules: RuleEvidence | None, prior: Prior) -> Weighing:
         opinions = self.opinions(block)
         likelihoods = self.probabilities(block, opinions)
-        chances, classes = _decide(likelihoods, prior)
+        chances, classes = prior.decide(likelihoods)
         ignorance = self._unfamiliarity(block, chances)
         conflict = self._conflict(block, opinions)
         if rules:
             against = rules.against
             conflict = 1 - (1 - conflict) * (1 - class_sum(chances * against))
-            chances, _ = _decide(likelihoods * (1 - against), prior)
-        fused = Mass(np.concatenate([chances * (1 - ignorance), ignorance[None]]))
-        return Weighing(judge(fused, conflict, self.decision), classes, lambda: self._masses(block, opinions))
+            chances, _ = prior.decide(likelihoods * (1 - against))
+        fused = np.empty((len(chances) + 1, *ignorance.shape), np.float32)
+        np.multiply(chances, 1 - ignorance, out=fused[:-1])
+        fused[-1] = ignorance
+        return Weighing(judge(Mass(fused), conflict, self.decision), classes, lambda: self._masses(block, opinions))
 
     def _unfamiliarity(self, block: Block, chances: Floats) -> Floats:
-        log_odds = _enlarged(self.familiarity.log_odds(block.measure(surroundings)), block.window.height)
-        expected = class_sum(block.crop(log_odds) * chances)
-        return np.asarray(1 / (1 + np.exp(-expected.clip(-20, 6))))  # never quite 1, so that a best class remains
+        log_odds = _resized(self.familiarity.log_odds(block.measure(surroundings)), block.window.height)
+        return unfamiliarity(class_sum(block.crop(log_odds) * chances))
 
     def _conflict(self, block: Block, opinions: dict[str, Floats]) -> Floats:
         """A source that wavers contradicts no one, so each backs its best class only by its lead over the next."""
-        height = block.window.height
-        leads = [_lead(halve(p) if len(p[0]) == height else _enlarged(p, height // 2)) for p in opinions.values()]
-        return block.crop(double(pairwise_conflict(leads, self.weights.exponents)[None]))[0, :, :]
+        cells = [_lead(_resized(opinion, block.window.height // CELL)) for opinion in opinions.values()]
+        conflict = pairwise_conflict(cells, self.weights.exponents)
+        return block.crop(_resized(conflict[None], block.window.height)[0])
 
     def _masses(self, block: Block, opinions: dict[str, Floats]) -> dict[str, Mass]:
         return {
-            name: Mass.from_scores(block.crop(_enlarged(opinion, block.window.height))).discount(discount)
+            name: Mass.from_scores(block.crop(_resized(opinion, block.window.height))).discount(discount)
             for (name, opinion), discount in zip(opinions.items(), self.weights.discounts, strict=True)
         }
 
 
-def _enlarged(planes: Floats, height: int) -> Floats:
+def _resized(planes: Floats, height: int) -> Floats:
     while planes.shape[1] < height:
         planes = double(planes)
+    while planes.shape[1] > height:
+        planes = halve(planes)
     return planes
 
 
@@ -100,17 +103,3 @@ def _lead(probabilities: Floats) -> Mass:
     np.fmax(probabilities - second, 0, out=masses[:-1])
     masses[-1] = 1 - (first - second)
     return Mass(masses)
-
-
-def _decide(likelihoods: Floats, prior: Prior) -> tuple[Floats, Integers]:
-    """Probabilities under the scene's shares, and the classes chosen by their claims.
-
-    Where a rare class claims a pixel from a likelier one, it is lifted just past that one. The pixel is then
-    ambiguous, which is the truth.
-    """
-    chances = likelihoods * by_class(prior.shares, likelihoods)
-    classes = (likelihoods * by_class(prior.claims, likelihoods)).argmax(axis=0)
-    own, best = np.take_along_axis(chances, classes[None], axis=0), chances.max(axis=0)
-    np.put_along_axis(chances, classes[None], np.where(own < best, 1.02 * best, own), axis=0)
-    chances /= class_sum(chances)
-    return chances, classes

@@ -9,11 +9,11 @@ from typing import Self
 
 import numpy as np
 
-from beliefmap.compiled import Floats
+from beliefmap.compiled import Floats, Integers, kernel
 from beliefmap.sources.samples import Samples
 
 _HALF_TRUST = 6  # sites a class at which the scene's own estimate gets half its full exponent
-_SMALLEST = 0.05  # of an equal share, added to every estimate
+_SMALLEST = 0.12  # of an equal share, added to every estimate
 _KEPT = 0.3  # of a class's recognised sites stay recognised, however rare it is
 
 
@@ -23,6 +23,17 @@ class Prior:
 
     shares: Floats
     claims: Floats
+
+    def decide(self, likelihoods: Floats) -> tuple[Floats, Integers]:
+        """(classes, rows, columns) probabilities under the shares, and the classes chosen by their claims.
+
+        Where a rare class claims a pixel from a likelier one, it is lifted just past that one. The pixel is then
+        ambiguous, which is the truth.
+        """
+        chances, classes = np.empty(likelihoods.shape, np.float32), np.zeros(likelihoods.shape[1:], np.int16)
+        shares, claims = np.array([self.shares, self.claims], np.float32)
+        _claim(likelihoods, shares, claims, np.empty((3, classes.shape[1]), np.float32), chances, classes)
+        return chances, classes
 
 
 @dataclass(frozen=True)
@@ -62,3 +73,28 @@ class ShareEstimator:
                     rivals = np.delete(probabilities * claims[:, None], index, axis=0).max(axis=0)
                     claims[index] = max(claims[index], np.quantile(rivals / probabilities[index], _KEPT))
         return Prior(shares, claims)
+
+
+@kernel
+def _claim(
+    likelihoods: Floats, shares: Floats, claims: Floats, rows: Floats, chances: Floats, classes: Integers
+) -> None:
+    strongest, likeliest, total = rows[0], rows[1], rows[2]
+    for y in range(len(classes)):
+        chosen = classes[y]
+        for x in range(len(chosen)):
+            strongest[x] = likeliest[x] = total[x] = 0
+        for k in range(len(shares)):
+            line, share, claim = likelihoods[k, y], shares[k], claims[k]
+            for x in range(len(chosen)):
+                chosen[x] = k if line[x] * claim > strongest[x] else chosen[x]
+                strongest[x], likeliest[x] = max(strongest[x], line[x] * claim), max(likeliest[x], line[x] * share)
+        for k in range(len(shares)):
+            line, share, out = likelihoods[k, y], shares[k], chances[k, y]
+            for x in range(len(chosen)):
+                lifted = (chosen[x] == k) & (line[x] * share < likeliest[x])
+                out[x] = np.float32(1.02) * likeliest[x] if lifted else line[x] * share
+                total[x] += out[x]
+        for k in range(len(shares)):
+            for x in range(len(chosen)):
+                chances[k, y, x] /= total[x]

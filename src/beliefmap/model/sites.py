@@ -48,7 +48,7 @@ class Sites:
     def teaching(self, fold: int, known: Booleans | bool = True) -> Booleans:
         """The `known` samples that teach a fold's models: those of other folds, and of any class that has no others."""
         others: Booleans = known & (self._folds != fold)
-        return np.asarray(known) & (others | ~np.isin(self.labels.classes, self.labels.classes[others]))
+        return np.asarray(known & (others | ~np.isin(self.labels.classes, self.labels.classes[others])))
 
     def held_out(self, score: Callable[[int, Booleans], Floats]) -> Floats:
         """Put together what `score(fold, its samples)` gives, (..., samples), for each fold."""

@@ -75,3 +75,9 @@ class Familiarity:
             np.log(np.maximum(squares + radii, 0) + 0.1) - 0.5 * np.log(1 + radii) + 0.3 * np.clip(scene - sites, -3, 3)
         )
         return np.asarray(self.offset + self.scale * odds).reshape(-1, *features.shape[1:])
+
+
+def unfamiliarity(log_odds: Floats) -> Floats:
+    """From 0 to just under 1, so that a best class always remains. It climbs steeply beyond all held-out sites."""
+    steeper = log_odds + 1.5 * np.maximum(log_odds - _USUAL_LOG_ODDS - 1.5, 0)
+    return np.asarray(1 / (1 + np.exp(-steeper.clip(-20, 6))))

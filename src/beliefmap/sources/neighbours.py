@@ -4,29 +4,29 @@ Features of a wide window mislead near boundaries, where they show a mixture tha
 evidence only ever points to the classes that are there.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from beliefmap.compiled import Floats
+from beliefmap.evidence.mass import class_sum
 from beliefmap.features.smoothing import halve, smooth
 from beliefmap.sources.block import Block
-from beliefmap.sources.scores import softmax
 
 NEIGHBOURS = ("near neighbours", "middle neighbours", "far neighbours")
+_DOUBT = 0.02  # so that neither spectral source can veto a class
 _GUIDES = 4  # the components in which edges are sought
 _SHARPNESS = 1.0  # for guides that differ by 1 between typical neighbours
 
 
-def neighbours(block: Block, spectral: Sequence[Floats]) -> list[Floats]:
-    """Class probabilities pooled within 1, 7 and 31 pixels; the last two at half resolution."""
-    own = np.ones_like(spectral[0])
-    for probabilities in spectral:
-        own *= probabilities + np.float32(0.02)
-    own = softmax(np.log(own, out=own) * np.float32(1.5 / len(spectral)))
+def neighbours(block: Block, network: Floats, likelihood: Floats) -> list[Floats]:
+    """The two spectral sources' probabilities, pooled within 1, 7 and 31 pixels; the last two at half resolution."""
     guides = block.components[:_GUIDES]
     count, sharpness = len(guides), _SHARPNESS / len(guides)
-    near = smooth(np.concatenate([guides, own]), [1], count, sharpness / 4)
+    planes = np.empty((count + len(network), *guides.shape[1:]), np.float32)
+    planes[:count], own = guides, planes[count:]
+    for plane, first, second in zip(own, network, likelihood, strict=True):
+        np.multiply(first + _DOUBT, second + _DOUBT, out=plane)
+    own /= class_sum(own)
+    near = smooth(planes, [1], count, sharpness / 4)
     middle = smooth(halve(near), [1, 2], count, sharpness / 2)
     far = smooth(middle, [4, 8], count, sharpness / 2)
     return [near[count:], middle[count:], far[count:]]
