@@ -9,7 +9,7 @@ from beliefmap.api.result import open_classes
 from beliefmap.errors import InputError
 from beliefmap.geo.legend import read_class_raster
 from beliefmap.geo.rasters import RasterLike, is_raster
-from beliefmap.geo.tables import listed
+from beliefmap.geo.tables import as_list, listed
 from beliefmap.geo.vectors import read_vectors
 from beliefmap.notes import collect_notes, note
 from beliefmap.report.assessment import Assessment, ClassAssessment
@@ -38,13 +38,20 @@ def assess(
     """
     if design not in (None, "stratified"):
         raise InputError(f"There is no design {design!r}. Give --design stratified, or leave it out.")
-    ignore = [ignore] if isinstance(ignore, str | int) else list(ignore)
+    ignore = as_list(ignore)
     with collect_notes() as notes:
         mapped = open_classes(map, nodata)
         if is_raster(reference, "reference") and reference_layer is None:
             tally = tally_raster(mapped, read_class_raster(reference, ignore, crs=reference_crs))
         else:
-            features = read_vectors(reference, mapped.grid, layer=reference_layer, crs=reference_crs, must_overlap=True)
+            features = read_vectors(
+                reference,
+                mapped.grid,
+                layer=reference_layer,
+                crs=reference_crs,
+                must_overlap=True,
+                option="--reference",
+            )
             tally = tally_features(mapped, features, field, ignore)
         if design and tally.clustered:
             raise InputError(

@@ -9,7 +9,7 @@ import numpy as np
 
 from beliefmap import evidence
 from beliefmap.api.publish import Arrays, check_folder, publish
-from beliefmap.api.result import Result
+from beliefmap.api.result import Result, open_classes
 from beliefmap.errors import InputError
 from beliefmap.evidence import Judgement, Mass
 from beliefmap.geo.files import bounded_cache
@@ -43,7 +43,7 @@ def fuse(
     scheduler: str | None = None,
     overwrite: bool = False,
 ) -> Result:
-    """Fuse label maps, or rasters with one probability band a class, that share a grid.
+    """Fuse results, label maps, or rasters with one probability band a class, that share a grid.
 
     `confusion` holds Orfeo ToolBox's matrix for each label map, in order, and `rate` says which of its figures
     weighs a vote. Without matrices, the majority wins. `ignore` lists labels that mean no data.
@@ -52,6 +52,7 @@ def fuse(
         raise InputError("Give two or more maps to fuse.")
     if rate not in RATES:
         raise InputError(f"There is no rate {rate!r}. Choose from: {', '.join(RATES)}.")
+    maps = [_classes_of(source) for source in maps]
     sweep = Sweep(workers, tile, scheduler)
     matrices = [Path(path) for path in confusion]
     check_folder(output, overwrite, [path for path in (*maps, *matrices) if isinstance(path, str | os.PathLike)])
@@ -87,6 +88,12 @@ def fuse(
             probabilities=probabilities,
             overwrite=overwrite,
         )
+
+
+def _classes_of(source: RasterLike) -> RasterLike:
+    """A result folder stands for its classes."""
+    is_folder = isinstance(source, str | os.PathLike) and Path(source).is_dir()
+    return open_classes(source).paths[0] if is_folder else source
 
 
 def _voters(

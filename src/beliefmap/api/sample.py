@@ -11,14 +11,15 @@ from rasterio.crs import CRS
 
 from beliefmap.api.result import open_classes
 from beliefmap.errors import InputError
+from beliefmap.geo.fields import ANSWER_FIELD, MAPPED_FIELD
 from beliefmap.geo.legend import UNDECIDED
 from beliefmap.geo.rasters import RasterLike, open_raster
 from beliefmap.geo.staging import check_output, staged_file
 from beliefmap.geo.vectors import write_points
-from beliefmap.notes import note
+from beliefmap.notes import note, silence
 from beliefmap.report.text import Table, count
 from beliefmap.validation.census import take_census
-from beliefmap.validation.sampling import ANSWER_FIELD, allocate, doubtful_pixels, stratified_pixels
+from beliefmap.validation.sampling import allocate, doubtful_pixels, stratified_pixels
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -34,7 +35,7 @@ class Points:
         return len(self.x)
 
     def __repr__(self) -> str:
-        names, counts = np.unique(self.fields["mapped_as"], return_counts=True)
+        names, counts = np.unique(self.fields[MAPPED_FIELD], return_counts=True)
         return str(
             Table(
                 f"{len(self):,} points",
@@ -76,14 +77,15 @@ def sample(
     if stratified:
         chosen = stratified_pixels(raster, allocate(pixels, total), seed)
     else:
-        confidence = open_raster(raster.paths[0].with_name("confidence.tif"))
+        with silence():  # how our own file stores its values is no news
+            confidence = open_raster(raster.paths[0].with_name("confidence.tif"))
         chosen = doubtful_pixels(raster, lambda window: confidence.read(window)[0], total, int(pixels.sum()), seed)
         if len(chosen) < total:
             note(f"The map has room for only {len(chosen):,} of the {total:,} points.")
 
     fields: dict[str, NDArray[Any]] = {
         ANSWER_FIELD: np.full(len(chosen), None, object),
-        "mapped_as": np.array([*raster.legend.names, UNDECIDED], object)[chosen["stratum"]],
+        MAPPED_FIELD: np.array([*raster.legend.names, UNDECIDED], object)[chosen["stratum"]],
     }
     if doubtful:
         fields["confidence"] = chosen["key"].round(3)

@@ -13,7 +13,7 @@ EXAMPLE = "beliefmap fuse forest.tif svm.tif --confusion forest.csv --confusion 
 
 def command(
     maps: Annotated[
-        list[Path], Argument(metavar="MAP...", help="Label maps, or rasters with a probability band a class.")
+        list[Path], Argument(metavar="MAP...", help="Results, label maps, or rasters with a probability band a class.")
     ],
     output: options.Folder,
     confusion: Annotated[

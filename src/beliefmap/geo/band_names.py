@@ -46,7 +46,7 @@ def find_bands(
     names: Sequence[str], origins: Sequence[str], found_names: Sequence[str], found_origins: Sequence[str]
 ) -> list[int]:
     """The index among the found bands of each expected band."""
-    named = _are_named(names) and _are_named(found_names)
+    named = are_named(names) and are_named(found_names)
     if named:
         spellings = list(zip(_spellings(names), _spellings(found_names), strict=True))
     else:
@@ -71,7 +71,7 @@ def find_bands(
 
 def display_bands(names: Sequence[str]) -> tuple[int, int, int]:
     """The bands to show as red, green and blue."""
-    keys = [band_key(name) if _are_named(names) else "" for name in names]
+    keys = [band_key(name) if are_named(names) else "" for name in names]
     for red, green, blue in ("red", "green", "blue"), ("b4", "b3", "b2"):
         if {red, green, blue} <= set(keys) and len(keys) < 20:
             return keys.index(red), keys.index(green), keys.index(blue)
@@ -106,7 +106,7 @@ def _spellings(names: Sequence[str]) -> list[Sequence[str]]:
 
 def _hints(names: Sequence[str], origins: Sequence[str]) -> Sequence[str]:
     """What tells the bands apart, short of a name. A stack's descriptions often repeat the names of its files."""
-    return _own_parts(names) if _are_named(names) and not all(origins) else origins
+    return _own_parts(names) if are_named(names) and not all(origins) else origins
 
 
 def _numbered(names: Sequence[str]) -> tuple[str, ...]:
@@ -117,12 +117,12 @@ def _numbered(names: Sequence[str]) -> tuple[str, ...]:
     return tuple(unique)
 
 
-def _are_named(names: Sequence[str]) -> bool:
+def are_named(names: Sequence[str]) -> bool:
     return any(name != f"band{number}" for number, name in enumerate(names, 1))
 
 
 def _described(names: Sequence[str], origins: Sequence[str]) -> str:
-    shown = origins if all(origins) and not _are_named(names) else names
+    shown = origins if all(origins) and not are_named(names) else names
     return f"{len(names)} band{'s' * (len(names) > 1)}: {_listed(shown)}"
 
 

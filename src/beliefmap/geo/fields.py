@@ -17,6 +17,8 @@ from beliefmap.notes import note
 
 CLASS_LIKE = re.compile(r"[ck]las|label|cover|lulc|land.?use|categor|code|type|^folder$|^lc", re.IGNORECASE)
 NAME_LIKE = re.compile(rf"name|nom|{CLASS_LIKE.pattern}", re.IGNORECASE)
+# The columns of a sample: an empty one for the true class, and the map's guess, which is never the truth.
+ANSWER_FIELD, MAPPED_FIELD = "true_class", "mapped_as"
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,8 @@ class _Field:
 def read_classes(features: Features, field: str | None, ignore: Iterable[object]) -> tuple[Legend, NDArray[np.intp]]:
     """The legend, and each feature's index in it: -1 for a feature that has no class or is ignored."""
     fields = {name: _Field.of(name, column) for name, column in features.fields.items()}
+    if (field and find_column(features.fields, field)) != MAPPED_FIELD:
+        fields.pop(MAPPED_FIELD, None)
     found = _obvious_field(fields.values(), features.title) if field is None else find_column(features.fields, field)
     if found is None:
         raise InputError(f"{features.title} has no field {field!r}. Its fields are: {listed(fields, 40) or 'none'}.")
@@ -77,6 +81,8 @@ def read_classes(features: Features, field: str | None, ignore: Iterable[object]
     codes, names, colours = _describe(chosen, list(fields.values()), features)
     unwanted = {name_key(item) for item in ignore}
     kept = [k for k in np.argsort(codes) if not unwanted & {name_key(part[k]) for part in (codes, names, colours)}]
+    if unknown := sorted(unwanted - {"none", *map(name_key, (*codes, *names, *colours))}):
+        note(f"--ignore {listed(unknown)} has no effect: {features.title} has no such class.")
     if not kept:
         raise InputError(f"Every class of {features.title} is ignored.")
     position = np.full(len(codes) + 1, -1)  # the last entry serves the features with no class
@@ -88,6 +94,8 @@ def read_classes(features: Features, field: str | None, ignore: Iterable[object]
 def _obvious_field(fields: Iterable[_Field], title: str) -> str:
     fields = list(fields)
     possible = [field for field in fields if field.values and (field.codes or not field.numeric)]
+    if ANSWER_FIELD in (field.name for field in fields) and not any(CLASS_LIKE.search(f.name) for f in possible):
+        return ANSWER_FIELD  # still empty
     varied = [field for field in possible if len(field.values) > 1] or possible
     likely = [field for field in varied if CLASS_LIKE.search(field.name)]
     likely = likely or [field for field in varied if field.repeats] or varied
@@ -103,7 +111,7 @@ def _obvious_field(fields: Iterable[_Field], title: str) -> str:
 def _check(field: _Field, features: Features) -> None:
     where = f"The field {field.name!r} of {features.title}"
     if not field.values:
-        raise InputError(f"{where} is empty.")
+        raise InputError(f"{where} is empty. Fill it in, or choose another with --field.")
     if field.numeric and not field.codes:
         raise InputError(
             f"{where} holds fractions ({listed(field.values, 4)}), not classes. Choose another with --field."

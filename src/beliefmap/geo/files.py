@@ -52,6 +52,8 @@ def reading(path: Path) -> Iterator[None]:
         with rasterio.Env(GDAL_PNG_WHOLE_IMAGE_OPTIM=False):
             yield
     except RasterioError as error:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder, not a raster. Give the files in it.") from error
         cause: BaseException = error
         while cause.__cause__:
             cause = cause.__cause__

@@ -139,7 +139,7 @@ class Grid:
         if self.crs is None:
             steps = self.transform.column_vectors[:2] if self.georeferenced else [[1, 0], [0, -1]]
             return np.array(steps, np.float64).reshape(2, 2, 1, 1)
-        return interpolate(self._steps_at, window, 64)
+        return interpolate(self.steps_at, window, 64)
 
     def pixel_areas(self, window: Window) -> Coordinates | None:
         """Square metres, broadcastable to the window.
@@ -156,7 +156,8 @@ class Grid:
         coarse = self.crs.is_geographic and abs(self.transform.e) > 0.05  # cos(latitude) bends between far knots
         return np.nan_to_num(interpolate(self._areas_at, window, 1 if coarse else 16))
 
-    def _steps_at(self, rows: Coordinates, cols: Coordinates) -> Coordinates:
+    def steps_at(self, rows: Coordinates, cols: Coordinates) -> Coordinates:
+        """The `ground_steps` at fractional positions, exactly. The grid must have a CRS."""
         from pyproj import Geod
 
         def lonlat(rows: Coordinates, cols: Coordinates) -> tuple[Coordinates, Coordinates]:
@@ -171,7 +172,7 @@ class Grid:
         return np.array(steps)
 
     def _areas_at(self, rows: Coordinates, cols: Coordinates) -> Coordinates:
-        (a, b), (c, d) = self._steps_at(rows, cols)
+        (a, b), (c, d) = self.steps_at(rows, cols)
         return np.asarray(abs(a * d - b * c))
 
 

@@ -17,7 +17,7 @@ from beliefmap.geo.grid import Grid, Window
 from beliefmap.geo.legend import ClassRaster, Legend, read_class_raster
 from beliefmap.geo.rasters import is_raster
 from beliefmap.geo.sampling import Indices, SiteSample
-from beliefmap.geo.tables import listed
+from beliefmap.geo.tables import as_list, listed
 from beliefmap.geo.vectors import Features, read_vectors
 from beliefmap.notes import note
 
@@ -66,11 +66,12 @@ def read_labels(
     usable: Callable[[Window], Booleans] | None = None,
 ) -> Labels:
     """Find the labelled pixels of a grid, and keep up to `pixels_per_class`, spread evenly over each class's sites."""
-    ignore = [ignore] if isinstance(ignore, str | int | float) else list(ignore or ())
+    ignore = as_list(ignore)
     if is_raster(source, "labels") and layer is None:
         sites = _raster_sites(source, grid, crs, ignore)
     else:
-        sites = _feature_sites(read_vectors(source, grid, layer=layer, crs=crs, must_overlap=True), grid, field, ignore)
+        features = read_vectors(source, grid, layer=layer, crs=crs, must_overlap=True, option="--labels")
+        sites = _feature_sites(features, grid, field, ignore)
     sample = SiteSample(sites.classes, pixels_per_class)
     disputed = unusable = 0
     for tile in grid.window.tiles(TILE):
@@ -89,7 +90,7 @@ def read_labels(
     if disputed:
         note(f"Left out of {sites.title}: {disputed} pixels that two classes claim.")
     if unusable:
-        note(f"Left out of {sites.title}: {unusable} labelled pixels where there is no data to use.")
+        note(f"Left out of {sites.title}: {unusable} labelled pixels where the image has no data or is masked.")
     if not sample.site_counts.any():
         raise InputError(
             f"No usable pixel is labelled by {sites.title}: {unusable} lie where the image has no data or is masked, "

@@ -207,7 +207,7 @@ def _count_values(raster: Raster) -> dict[int, int]:
         values, pixels = np.unique(values[~np.isnan(values)], return_counts=True)
         if (fractions := values[values % 1 != 0]).size:
             raise InputError(
-                f"{raster.title} holds values such as {fractions[0]:g}, which are not class codes. "
+                f"{raster.title} holds values such as {fractions[0]!s}, which are not class codes. "
                 "If it was resampled, do that again by nearest neighbour."
             )
         counts.update(dict(zip(map(int, values[: 2 * MAX_CLASSES]), pixels.tolist(), strict=False)))

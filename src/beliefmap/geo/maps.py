@@ -11,7 +11,7 @@ from beliefmap.geo.bands import Pixels, Raster
 from beliefmap.geo.grid import Window
 from beliefmap.geo.legend import ClassRaster, Legend, read_class_raster
 from beliefmap.geo.rasters import RasterLike, open_raster
-from beliefmap.geo.tables import listed, name_key
+from beliefmap.geo.tables import as_list, listed, name_key
 from beliefmap.notes import note
 
 
@@ -67,7 +67,7 @@ def open_maps(
             f"There are {len(single)} label maps and {len(validated)} --confusion files. "
             "Give one for each label map, in order, or none."
         )
-    ignore = list(ignore)
+    ignore = as_list(ignore)
     labels = {
         index: _open_labels(sources[index], ignore, validated[place] if validated else None)
         for place, index in enumerate(single)

@@ -8,6 +8,7 @@ import numpy as np
 from beliefmap.errors import InputError
 from beliefmap.geo.bands import Pixels
 from beliefmap.geo.crs import Coordinates
+from beliefmap.geo.tables import listed
 from beliefmap.notes import note
 
 # What providers add to reflectance: Sentinel-2 since 2022, as stored and as a fraction; Landsat Collection 2.
@@ -49,6 +50,25 @@ class ValueScale:
             )
         if beyond := [name for name, far in zip(names, (new_low > high) | (new_high < low), strict=True) if far]:
             note(f"Nearly all values of {', '.join(beyond[:8])} lie outside the usual range in training.")
+        found.note_empty(names)
+
+    def check_order(self, found: "ValueScale", names: Sequence[str]) -> None:
+        """Refuse bands whose histograms, and whose pixels, fit the trained ones far better in another order."""
+        if not (self.examples.size and found.examples.size):
+            return
+        gaps = abs(self.quantiles[1:4, :, None] - found.quantiles[1:4, None, :]).sum(axis=0)
+        order = gaps.argmin(axis=1)
+        if len(set(order)) < len(order) or not 5 * gaps.min(axis=1).sum() < gaps.trace():
+            return
+        if 2 * _distance(self.examples, found.examples[order]) < _distance(self.examples, found.examples):
+            raise InputError(
+                f"The image's bands seem to be in another order than in training. Expected {listed(names)}, whose "
+                f"values are found in the bands {listed(order + 1)}. Reorder the bands, or name them in both scenes."
+            )
+
+    def note_empty(self, names: Sequence[str]) -> None:
+        if empty := [name for name, median in zip(names, self.quantiles[2], strict=True) if np.isnan(median)]:
+            note(f"The image has no data in {listed(empty)}. The other bands decide.")
 
     def _mismatch(self, found: "ValueScale") -> tuple[str, list[int]]:
         """The likely cause and the bands that show it. Each test spares a crop of the training scene."""
@@ -68,6 +88,8 @@ class ValueScale:
             ("far larger in some bands", above & (abs(new_median) > 30 * size), 0),
             ("far smaller in some bands", (gap > 0) & (new_size < size / 100), 0),
         ]
+        if factor := _common_factor(self, found):
+            tests.append((f"about {factor:.2g} times as large", (new_low < least) | (new_high > greatest), 0.5))
         for offset in OFFSETS:
             if _is_offset(self, found, offset):
                 tests.insert(0, (f"an offset of {offset} seems to be added", telling, 0))
@@ -91,6 +113,14 @@ def without_collar(values: Pixels) -> Pixels:
                 )
             values = values[:, ~flat]
     return values
+
+
+def _common_factor(trained: ValueScale, found: ValueScale) -> float | None:
+    """The factor by which every histogram is stretched, if about 2 or more either way, as from 12 bits to 14."""
+    before, after = trained.quantiles[1:4], found.quantiles[1:4]
+    ratios = after[known] / before[known] if (known := before * after > 0).sum() > 2 else np.ones(1)
+    factor = float(np.median(ratios))
+    return factor if not 0.55 < factor < 1.8 and (abs(ratios / factor - 1) < 0.05).mean() > 0.9 else None
 
 
 def _is_offset(plain: ValueScale, raised: ValueScale, offset: float) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefmap.errors import InputError
-from beliefmap.geo.band_names import display_bands, find_bands, name_bands
+from beliefmap.geo.band_names import are_named, display_bands, find_bands, name_bands
 from beliefmap.geo.bands import Pixels, Raster
 from beliefmap.geo.crs import Coordinates
 from beliefmap.geo.files import bounded_cache
@@ -150,16 +150,20 @@ class BandProfile:
                 "The image holds no data: every pixel is missing. If its nodata value is wrong, give --nodata."
             )
         scale = ValueScale.of(values, scene.eight_bit)
+        scale.note_empty(scene.names)
         least, low, _, high, greatest = np.nan_to_num(scale.quantiles)
         low, high = np.where(high > low, [low, high], [least, greatest])
         high = np.where(high > low, high, low + np.maximum(1, abs(low)))
         return cls(scene.names, scene.origins, low, high, display_bands(scene.names), scale)
 
     def match(self, scene: Scene) -> Scene:
-        """The scene as `arrange` gives it, unless its values are on another scale."""
-        scene = self.arrange(scene)
+        """The scene as `arrange` gives it, unless its values are on another scale or its unnamed bands are shuffled."""
+        named, scene = are_named(self.names) and are_named(scene.names), self.arrange(scene)
         if (values := scene.lattice()).size:
-            self.scale.check(ValueScale.of(values, scene.eight_bit), self.names)
+            found = ValueScale.of(values, scene.eight_bit)
+            if not named:
+                self.scale.check_order(found, self.names)
+            self.scale.check(found, self.names)
         return scene
 
     def arrange(self, scene: Scene) -> Scene:

@@ -129,6 +129,11 @@ def name_key(name: object) -> str:
     return text.casefold() if value is None else f"{value + 0:.15g}"
 
 
+def as_list(values: Any) -> list[object]:
+    """No value, one or several, as a list."""
+    return [] if values is None else [values] if np.isscalar(values) else list(values)
+
+
 def listed(items: Iterable[object], most: int = 12) -> str:
     words = [str(item) for item in items]
     return ", ".join(words[:most]) + (f" and {len(words) - most} more" if len(words) > most else "")

@@ -38,14 +38,23 @@ class Features:
 
 
 def read_vectors(
-    source: Any, grid: Grid, *, layer: str | None = None, crs: Any = None, must_overlap: bool = False
+    source: Any,
+    grid: Grid,
+    *,
+    layer: str | None = None,
+    crs: Any = None,
+    must_overlap: bool = False,
+    option: str | None = None,
 ) -> Features:
-    """Read a file, a GeoDataFrame or a DataFrame of points. `crs` replaces the source's own."""
+    """Read a file, a GeoDataFrame or a DataFrame of points. `crs` replaces the source's own.
+
+    `option`, such as "--labels", lets messages point to its companions --labels-layer and --labels-crs.
+    """
     import shapely
 
     paths = (existing(source, "vector"),) if isinstance(source, str | os.PathLike) else ()
     title = paths[0].name if paths else "the table"
-    table = _read_layer(paths[0], layer) if paths else _from_frame(source)
+    table = _read_layer(paths[0], layer, option) if paths else _from_frame(source)
     if table.shapes is None:
         table = _with_shapes(table, title, prefer_degrees=grid.crs is not None and crs is None)
     shapes = np.asarray(table.shapes)
@@ -59,11 +68,11 @@ def read_vectors(
     placed = _place(shapes, own_crs, grid, title)
     if must_overlap and not _overlaps(placed, grid):
         swapped = _overlaps(_reprojected(move(shapes, lambda x, y: (y, x)), own_crs, grid), grid)
-        remedy = "x and y seem to be swapped." if swapped else "If a CRS is wrong, give --labels-crs or --crs."
+        remedy = f"If their CRS is wrong, give {option}-crs." if option else "Check the CRS of both."
         extent = describe_extent(shapely.total_bounds(shapes), own_crs)
         raise InputError(
             f"The features of {title} do not overlap the image. They cover {extent}; "
-            f"the image covers {grid.extent()}. {remedy}"
+            f"the image covers {grid.extent()}. {'x and y seem to be swapped.' if swapped else remedy}"
         )
     kept = np.isfinite(shapely.length(placed)) & np.isfinite(shapely.bounds(placed)).all(axis=1)
     if not kept.all():
@@ -101,17 +110,15 @@ def move(shapes: Column, function: Callable[[Coordinates, Coordinates], tuple[Co
     return np.asarray(shapely.transform(shapes, moved))
 
 
-def _read_layer(path: Path, layer: str | None) -> Table:
+def _read_layer(path: Path, layer: str | None, option: str | None) -> Table:
     layers = list_layers(path)
     if layer is not None and layer not in layers:
         raise InputError(f"{path.name} has no layer {layer!r}. Its layers are: {listed(layers)}.")
     if path.suffix.lower() in (".kml", ".kmz"):
         return _join_folders({name: read_table(path, name) for name in ([layer] if layer else layers)})
     if layer is None and len(layers) > 1:
-        raise InputError(
-            f"{path.name} has several layers: {listed(layers)}. "
-            "Choose one (for labels, with --labels-layer), or save it as a file of its own."
-        )
+        remedy = f"Choose one with {option}-layer." if option else "Save the one you mean as a file of its own."
+        raise InputError(f"{path.name} has several layers: {listed(layers)}. {remedy}")
     return read_table(path, layer or layers[0])
 
 

@@ -75,7 +75,7 @@ def _metrics(grid: Grid, side: int) -> Floats:
     """(rows, cols, 2, 2): the ground steps in the middle of each block."""
     edges = (np.append(np.arange(0, length, side), length) for length in grid.window.shape)
     middles = np.meshgrid(*((edge[:-1] + edge[1:]) / 2 for edge in edges), indexing="ij")
-    steps = grid._steps_at(*middles) if grid.crs else grid.ground_steps(grid.window)
+    steps = grid.steps_at(*middles) if grid.crs else grid.ground_steps(grid.window)
     return np.moveaxis(steps, (0, 1), (2, 3)).copy()
 
 

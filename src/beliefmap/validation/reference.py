@@ -9,14 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefmap.geo.burning import Stencil, cover_no_centre, in_pixels, single_parts
-from beliefmap.geo.fields import CLASS_LIKE, read_classes
+from beliefmap.geo.fields import ANSWER_FIELD, CLASS_LIKE, read_classes
 from beliefmap.geo.grid import Window
 from beliefmap.geo.legend import ClassRaster, Legend
 from beliefmap.geo.tables import find_column, name_key, texts
 from beliefmap.geo.vectors import Features
 from beliefmap.notes import note
 from beliefmap.validation.census import BLOCK, blocks, read_strata
-from beliefmap.validation.sampling import ANSWER_FIELD
 
 # Columns that repeat the map's class must not be taken for the truth, nor lend it their names.
 _FROM_THE_MAP = re.compile("map|strat|predict", re.IGNORECASE)

@@ -12,9 +12,6 @@ from beliefmap.geo.grid import Window
 from beliefmap.geo.legend import ClassRaster
 from beliefmap.validation.census import blocks, read_strata
 
-ANSWER_FIELD = "true_class"
-"""The empty column of a sample, for the true class."""
-
 PIXEL = np.dtype([("row", np.int64), ("col", np.int64), ("stratum", np.int16), ("key", np.float64)])
 Pixels = NDArray[np.void]
 
