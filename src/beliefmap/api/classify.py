@@ -55,13 +55,16 @@ def classify(
     `shares` says how common the classes are: "estimate" from the scene, "equal", or a share for each name or code.
     """
     order = Order(output, overwrite, shares, probabilities, Sweep(workers, tile, scheduler))
-    check_folder(output, overwrite, given_paths(model, images, dem, mask, layers, legend))
+    check_folder(output, overwrite, given_paths(images, dem, mask, layers, legend))
     with collect_notes():
-        model = model if isinstance(model, Model) else Model.load(model)
+        if not isinstance(model, Model):
+            model = Model.load(Result(model).folder / MODEL_FILE if Path(model).is_dir() else model)
+        if legend is not None:
+            model = model.restyled(model.legend.restyled(legend))
         inputs = Inputs.open(images, dem, layers, mask, nodata, crs, dem_unit)
         inputs = replace(inputs, scene=model.bands.match(inputs.scene))
         logger.info(inputs.describe())
-        return order.fill(model, inputs, None if legend is None else model.legend.restyled(legend))
+        return order.fill(model, inputs)
 
 
 @dataclass(frozen=True)
@@ -79,13 +82,11 @@ class Order:
             raise InputError(f"--shares takes estimate, equal or NAME=SHARE,NAME=SHARE,..., not {self.shares!r}.")
 
     @bounded_cache()
-    def fill(self, model: Model, inputs: Inputs, legend: Legend | None = None) -> Result:
-        mapper, legend = Mapper.of(model, inputs), legend or model.legend
+    def fill(self, model: Model, inputs: Inputs) -> Result:
+        mapper, legend = Mapper.of(model, inputs), model.legend
         record = cast(Record, deepcopy(model.record))
         record["inputs"] = [*_describe(mapper.inputs), *record["inputs"]]
         record["settings"] |= inputs.overrides
-        for entry, code in zip(record["classes"], legend.codes, strict=True):
-            entry["code"] = code
         if isinstance(model.method, Fusion):
             mapper = replace(mapper, prior=self._prior(mapper, model.method, legend))
             record["settings"]["shares"] = self.shares if isinstance(self.shares, str) else "given"
@@ -95,8 +96,7 @@ class Order:
             raise InputError("Only the method fusion allows for class shares. Leave out --shares.")
 
         def finish(staging: Path, record: Record, sums: Arrays) -> None:
-            if not any(record["doubt"].values()):
-                raise InputError("There is nothing to map: every pixel of the image is missing or masked.")
+            _check_outcome(record)
             for rule, counts in zip(record.get("rules", []), sums.get("rules", []), strict=True):
                 rule["holds_pixels"], rule["violated_pixels"], rule["changed_pixels"] = map(int, counts)
             if model.storable:
@@ -123,11 +123,23 @@ class Order:
 
     def _prior(self, mapper: Mapper, fusion: Fusion, legend: Legend) -> Prior:
         if self.shares == "estimate":
-            return fusion.shares.prior(mapper.estimate_shares(fusion, self.sweep))
+            return mapper.estimate_prior(fusion, self.sweep)
         if isinstance(self.shares, str):
             return mapper.prior
         shares = _given_shares(self.shares, legend)
         return Prior(shares, shares)
+
+
+def _check_outcome(record: Record) -> None:
+    if not (mapped := sum(record["doubt"].values())):
+        raise InputError("There is nothing to map: every pixel of the image is missing or masked.")
+    if (share := record["undecided"]["pixels"] / mapped) > 0.5:
+        note(
+            f"{share:.0%} of the map is undecided: {record['method']} cannot tell these classes apart, or gaps leave "
+            "too little of its windows. The method fusion gives every pixel a class."
+        )
+    elif (share := record["doubt"]["unfamiliar"] / mapped) > 0.5 and record["method"] == "fusion":
+        note(f"{share:.0%} of the scene is unlike the training sites. Check the bands, or label sites in this scene.")
 
 
 def _given_shares(given: Mapping[Any, float], legend: Legend) -> Floats:

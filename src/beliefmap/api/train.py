@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from beliefmap.errors import InputError
 from beliefmap.evidence import DecisionRules
@@ -18,6 +17,7 @@ from beliefmap.model.fusion import DECISION, SOURCES
 from beliefmap.model.inputs import Inputs
 from beliefmap.model.model import UNSTORABLE, Model
 from beliefmap.model.published import PUBLISHED
+from beliefmap.model.reliability import MAX_RELIABILITY
 from beliefmap.model.sites import Sites
 from beliefmap.model.training import fit
 from beliefmap.notes import collect_notes, logger, note
@@ -26,7 +26,7 @@ from beliefmap.report.record import RuleRecord
 from beliefmap.report.text import Table, count
 from beliefmap.report.training import class_records, rule_records, validation_record
 from beliefmap.rules import BoundRules, parse_rules, read_rules
-from beliefmap.sources.expertise import MAX_RELIABILITY, Expertise
+from beliefmap.sources.expertise import Expertise
 from beliefmap.sources.neighbours import NEIGHBOURS
 from beliefmap.sources.source import Source
 from beliefmap.tiling import Sweep
@@ -98,6 +98,8 @@ class Lesson:
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise InputError(f"There is no method {self.method!r}. Choose from {', '.join(METHODS)}.")
+        if self.seed not in range(2**31):
+            raise InputError(f"The seed must be a whole number from 0 to {2**31 - 1}, not {self.seed}.")
         if self.rules is not None and self.method not in ("fusion", "icare"):
             raise InputError(f"The method {self.method} takes no rules. Use fusion or icare, or leave out --rules.")
         if self.sources and self.method != "fusion":
@@ -106,7 +108,7 @@ class Lesson:
     @bounded_cache()
     def teach(self, inputs: Inputs, sweep: Sweep) -> Model:
         """The model. It is the same whatever the number of workers."""
-        with collect_notes() as notes, threadpool_limits(1):
+        with collect_notes() as notes:
             decision, own_sources, text = self._decision(), self._own_sources(), self._rule_text()
             profile = BandProfile.of(inputs.scene)
             sites = Sites(self._read_labels(inputs), replace(sweep, scheduler=None), self.seed)
@@ -160,7 +162,7 @@ class Lesson:
             field=self.field,
             layer=self.labels_layer,
             crs=self.labels_crs,
-            ignore=self.ignore or (),
+            ignore=self.ignore,
             pixels_per_class=_PIXELS_A_CLASS,
             seed=self.seed,
             usable=inputs.usable,
@@ -175,7 +177,8 @@ class Lesson:
         filename = Path(self.rules or "").name
         rules = inputs.bind(text, filename, sites.labels.legend)
         networks = rules.teach(self.seed) if self.method == "icare" else None
-        return Expertise(text, filename, np.zeros((len(rules.rules), rules.class_count)), networks), rules
+        untrusted = np.zeros((len(rules.rules), rules.class_count))
+        return Expertise(text, filename, sites.labels.legend, untrusted, untrusted[0], networks), rules
 
 
 def _summarise(inputs: Inputs, sites: Sites, classes: Sequence[Any]) -> None:

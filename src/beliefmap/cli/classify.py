@@ -10,7 +10,7 @@ EXAMPLE = "beliefmap classify cover.beliefmap next-scene.tif -o next-cover"
 
 
 def command(
-    model: Annotated[Path, Argument(metavar="MODEL", help="From `train`, or the model.beliefmap of a result.")],
+    model: Annotated[Path, Argument(metavar="MODEL", help="From `train`, or a result folder.")],
     images: options.Images,
     output: options.Folder,
     dem: options.Dem = None,

@@ -22,6 +22,7 @@ from beliefmap.sources.familiarity import Familiarity
 from beliefmap.sources.neighbours import NEIGHBOURS, neighbours
 from beliefmap.sources.network import Network
 from beliefmap.sources.source import Learner, Source
+from beliefmap.sources.spectrum import SPECTRUM
 from beliefmap.sources.surroundings import SURROUNDINGS, surroundings
 from beliefmap.sources.terrain import TERRAIN
 
@@ -48,12 +49,10 @@ def fit_fusion(
     usual = np.repeat([(1 - _NEIGHBOURS_SHARE) / len(learners), _NEIGHBOURS_SHARE / 3], [len(learners), 3])
     samples, held = sites.samples, sites.assessable
     stacked = np.stack(list(opinions.values()))
-    weights = fit_weights(
-        stacked[..., held], samples.classes[held], samples.weights[held], _PULL / samples.site_count, usual
-    )
+    weights = fit_weights(stacked[..., held], samples[held], _PULL, usual)
     fused = weights.combine(stacked)
     shares = ShareEstimator.fit(fused, samples, sites.labels.pixel_counts.astype(float))
-    familiarity = _fit_familiarity(reader, sites, features[SURROUNDINGS.name])
+    familiarity = _fit_familiarity(reader, sites, features[SURROUNDINGS.name], features[SPECTRUM.name])
     return Fusion(learners, weights, familiarity, shares, decision, tuple(own_sources)), HeldOut(
         fused, opinions, weights
     )
@@ -107,7 +106,7 @@ def _ask_neighbours(
     return dict(zip(NEIGHBOURS, heard, strict=True))
 
 
-def _fit_familiarity(reader: Reader, sites: Sites, features: Floats) -> Familiarity:
+def _fit_familiarity(reader: Reader, sites: Sites, features: Floats, spectra: Floats) -> Familiarity:
     def measure(plot: Window, rows: Integers, cols: Integers) -> Floats:
         block = reader.block(plot)
         return block.at(surroundings(block), rows, cols)
@@ -118,8 +117,10 @@ def _fit_familiarity(reader: Reader, sites: Sites, features: Floats) -> Familiar
 
     def strangeness(fold: int, own: Booleans) -> Floats:
         teaching = sites.teaching(fold)
-        log_odds = Familiarity.fit(features[:, teaching], samples[teaching], scene).log_odds(features[:, own])
+        log_odds = Familiarity.fit(features[:, teaching], spectra[:, teaching], samples[teaching], scene).log_odds(
+            features[:, own]
+        )
         return log_odds[samples.classes[own], np.arange(own.sum())]
 
     held_out = sites.held_out(strangeness)[sites.assessable if sites.assessable.any() else slice(None)]
-    return Familiarity.fit(features, samples, scene).calibrated(held_out)
+    return Familiarity.fit(features, spectra, samples, scene).calibrated(held_out)

@@ -1,27 +1,30 @@
 """The default method: many weighted sources, their neighbours' evidence, and a last discount for unfamiliarity."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 
-from beliefmap.compiled import Floats
+from beliefmap.compiled import Floats, Integers
 from beliefmap.evidence import DecisionRules, Mass, judge, pairwise_conflict
 from beliefmap.evidence.mass import class_sum
 from beliefmap.features.smoothing import double, halve
+from beliefmap.geo.grid import Window
 from beliefmap.model.method import Weighing
 from beliefmap.model.shares import Prior, ShareEstimator
+from beliefmap.model.survey import survey
 from beliefmap.model.weights import Weights
-from beliefmap.sources.block import CELL, Block
+from beliefmap.sources.block import CELL, Block, Reader
 from beliefmap.sources.expertise import RuleEvidence
-from beliefmap.sources.familiarity import Familiarity, unfamiliarity
+from beliefmap.sources.familiarity import Familiarity
 from beliefmap.sources.neighbours import NEIGHBOURS, neighbours
-from beliefmap.sources.scores import softmax
 from beliefmap.sources.source import Learner, Source
 from beliefmap.sources.spectrum import SPECTRAL_LIKELIHOOD, SPECTRUM
 from beliefmap.sources.surroundings import SURROUNDINGS, SURROUNDINGS_LIKELIHOOD, surroundings
 from beliefmap.sources.terrain import TERRAIN
 from beliefmap.sources.texture import COOCCURRENCE, FRACTAL, MARKOV
+from beliefmap.tiling import Sweep
 
 SPECTRAL = (SPECTRUM, SPECTRAL_LIKELIHOOD)  # the sources whose evidence neighbours pass on
 SOURCES = (*SPECTRAL, SURROUNDINGS, SURROUNDINGS_LIKELIHOOD, COOCCURRENCE, FRACTAL, MARKOV, TERRAIN)
@@ -52,13 +55,25 @@ class Fusion:
             terms -= terms[0].copy()  # makes an abstention 0, like the empty cells that interpolation may reach
             sums[terms.shape[1]] = np.add(terms, sums[terms.shape[1]], out=terms) if terms.shape[1] in sums else terms
         total = reduce(lambda coarse, fine: _resized(coarse, len(fine[0])) + fine, map(sums.pop, sorted(sums)))
-        return softmax(np.where(block.mapped, block.crop(total), np.float32(np.nan)))
+        return self.weights.normalise(np.where(block.mapped, block.crop(total), np.float32(np.nan)))
+
+    def survey(self, reader: Reader, sweep: Sweep, beside: Callable[[Block], Floats] | None = None) -> Floats:
+        """(classes, n) probabilities at a fixed sample of the scene's pixels, with the rows that `beside` gives."""
+
+        def measure(plot: Window, rows: Integers, cols: Integers) -> Floats:
+            block, picked = replace(reader, mask=None).block(plot), (rows - plot.row, cols - plot.col)
+            planes = np.full((len(self.weights.offsets), *plot.shape), np.nan, np.float32)
+            planes = self.probabilities(block, self.opinions(block)) if block.mapped.any() else planes
+            planes = np.concatenate([planes, np.where(block.mapped, beside(block), np.nan)]) if beside else planes
+            return planes[:, *picked]
+
+        return survey(reader.scene.grid, measure, 30_000, sweep, "Estimating the class shares")
 
     def weigh(self, block: Block, rules: RuleEvidence | None, prior: Prior) -> Weighing:
         opinions = self.opinions(block)
         likelihoods = self.probabilities(block, opinions)
         chances, classes = prior.decide(likelihoods)
-        ignorance = self._unfamiliarity(block, chances)
+        ignorance = self._unfamiliarity(block, chances, classes)
         conflict = self._conflict(block, opinions)
         if rules:
             against = rules.against
@@ -69,9 +84,10 @@ class Fusion:
         fused[-1] = ignorance
         return Weighing(judge(Mass(fused), conflict, self.decision), classes, lambda: self._masses(block, opinions))
 
-    def _unfamiliarity(self, block: Block, chances: Floats) -> Floats:
+    def _unfamiliarity(self, block: Block, chances: Floats, classes: Integers) -> Floats:
         log_odds = _resized(self.familiarity.log_odds(block.measure(surroundings)), block.window.height)
-        return unfamiliarity(class_sum(block.crop(log_odds) * chances))
+        expected = class_sum(block.crop(log_odds) * chances)
+        return self.familiarity.unfamiliarity(expected, block.crop(block.components), classes)
 
     def _conflict(self, block: Block, opinions: dict[str, Floats]) -> Floats:
         """A source that wavers contradicts no one, so each backs its best class only by its lead over the next."""

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefmap.compiled import Booleans, Floats, Integers
+from beliefmap.compiled import Booleans, Integers
 from beliefmap.errors import InputError
 from beliefmap.evidence import Judgement
 from beliefmap.geo.grid import Window
@@ -16,7 +16,6 @@ from beliefmap.model.inputs import Inputs
 from beliefmap.model.method import Weighing
 from beliefmap.model.model import Model
 from beliefmap.model.shares import Prior
-from beliefmap.model.survey import survey
 from beliefmap.notes import note
 from beliefmap.rules import BoundRules, parse_rules
 from beliefmap.sources.block import Block, Reader
@@ -35,7 +34,7 @@ class Mapper:
     def of(cls, model: Model, inputs: Inputs) -> Self:
         """Check that the inputs have the context that the model needs. The classes start out equally common."""
         expertise = model.expertise
-        rules = inputs.bind(expertise.text, expertise.filename, model.legend) if expertise else None
+        rules = inputs.bind(expertise.text, expertise.filename, expertise.legend) if expertise else None
         if model.learned_terrain and not inputs.terrain:
             raise InputError("The model was trained with a DEM. Give one for this scene with --dem.")
         needed = model.learned_terrain or (expertise and parse_rules(expertise.text).needs_terrain)
@@ -45,14 +44,12 @@ class Mapper:
         equal = np.full(len(model.legend), 1 / len(model.legend))
         return cls(model, inputs, rules, Prior(equal, equal))
 
-    def estimate_shares(self, fusion: Fusion, sweep: Sweep) -> Floats:
-        def measure(plot: Window, rows: Integers, cols: Integers) -> Floats:
-            block = replace(self._reader, mask=None).block(plot)
-            if not block.mapped.any():
-                return np.full((1, rows.size, cols.size), np.nan).repeat(len(self.model.legend), axis=0)
-            return fusion.probabilities(block, fusion.opinions(block))[:, rows - plot.row, cols - plot.col]
-
-        return fusion.shares.estimate(survey(self.inputs.scene.grid, measure, 30_000, sweep, "Estimating the shares"))
+    def estimate_prior(self, fusion: Fusion, sweep: Sweep) -> Prior:
+        prior = fusion.shares.prior(fusion.shares.estimate(fusion.survey(self._reader, sweep)))
+        if self.model.expertise is None:
+            return prior
+        # Where rules strike out much of a class's false area, it can claim its true ground more boldly.
+        return replace(prior, claims=prior.claims / np.maximum(1 - self.model.expertise.removed, 0.5))
 
     @property
     def bytes_per_pixel(self) -> int:

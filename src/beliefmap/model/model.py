@@ -1,6 +1,7 @@
 """A trained model: all that is needed to classify another scene."""
 
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,17 @@ class Model:
     @property
     def storable(self) -> bool:
         return not (isinstance(self.method, Fusion) and self.method.own_sources)
+
+    def restyled(self, legend: Legend) -> "Model":
+        """The same model, with other codes, names and colours for its classes."""
+        record, renamed = deepcopy(self.record), dict(zip(self.legend.names, legend.names, strict=True))
+        for entry, code in zip(record["classes"], legend.codes, strict=True):
+            entry["code"] = code
+        for rule in record.get("rules", []):
+            rule["classes"] = [renamed[name] for name in rule["classes"]]
+        for site in record.get("validation", {}).get("suspect_sites", []):
+            site["label"], site["looks_like"] = renamed[site["label"]], renamed[site["looks_like"]]
+        return replace(self, legend=legend, record=record)
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         if not self.storable:

@@ -14,7 +14,7 @@ from beliefmap.sources.samples import Samples
 
 _HALF_TRUST = 6  # sites a class at which the scene's own estimate gets half its full exponent
 _SMALLEST = 0.12  # of an equal share, added to every estimate
-_KEPT = 0.3  # of a class's recognised sites stay recognised, however rare it is
+_KEPT = 0.25  # of a class's recognised sites stay recognised, however rare it is
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Prior:
         """
         chances, classes = np.empty(likelihoods.shape, np.float32), np.zeros(likelihoods.shape[1:], np.int16)
         shares, claims = np.array([self.shares, self.claims], np.float32)
-        _claim(likelihoods, shares, claims, np.empty((3, classes.shape[1]), np.float32), chances, classes)
+        _claim(likelihoods, shares, claims, np.empty((3, likelihoods.shape[-1]), np.float32), chances, classes)
         return chances, classes
 
 

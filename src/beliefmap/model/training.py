@@ -1,9 +1,12 @@
 """From a scene and its sites to a model, by any of the methods."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import import_module
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from beliefmap.compiled import Floats, Integers
 from beliefmap.evidence import DecisionRules
@@ -14,12 +17,13 @@ from beliefmap.model.fusion import Fusion
 from beliefmap.model.inputs import Inputs
 from beliefmap.model.method import HeldOut
 from beliefmap.model.published import PUBLISHED, Published
+from beliefmap.model.reliability import weigh_rules
 from beliefmap.model.sites import Columns, Sites
 from beliefmap.model.survey import survey
 from beliefmap.rules import BoundRules
 from beliefmap.sources.block import Reader
 from beliefmap.sources.components import Components
-from beliefmap.sources.expertise import Expertise, RuleEvidence, fit_reliabilities
+from beliefmap.sources.expertise import Expertise, RuleEvidence
 from beliefmap.sources.source import Source
 
 _REALISATIONS = "realisations"
@@ -35,6 +39,15 @@ class Fitted:
     realisations: Floats | None  # at the samples, (rules, samples)
 
 
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """On matrices this small more threads are slower, and their number would change the model's low bits."""
+    import_module("sklearn.neural_network")  # the limit reaches only libraries that are already loaded
+    with threadpool_limits(1):
+        yield
+
+
+@_one_blas_thread()
 def fit(
     inputs: Inputs,
     sites: Sites,
@@ -55,12 +68,12 @@ def fit(
         return {name: values[:, *sites.within(window, members)] for name, values in planes.items()}
 
     features = sites.gather(measure, "Measuring the sites") if rules or published else {}
-    realisations, expertise = features.pop(_REALISATIONS, None), None
-    if rules and realisations is not None:
-        expertise = replace(rules[0], reliabilities=fit_reliabilities(rules[1], realisations, sites.samples))
+    realisations, expertise = features.pop(_REALISATIONS, None), rules[0] if rules else None
     fitted, held_out = (
         published.fit(features, sites, decision) if published else fit_fusion(reader, sites, decision, own_sources)
     )
+    if rules and realisations is not None and isinstance(fitted, Fusion):
+        expertise = weigh_rules(*rules, realisations, fitted, reader, sites)
     return Fitted(reader.components, fitted, expertise, held_out, bands, realisations)
 
 

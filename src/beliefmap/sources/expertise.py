@@ -7,12 +7,10 @@ import numpy as np
 
 from beliefmap.compiled import Floats
 from beliefmap.features.perceptron import Perceptron
+from beliefmap.geo.legend import Legend
 from beliefmap.geo.terrain import Relief
 from beliefmap.rules import BoundRules
 from beliefmap.sources.block import Block
-from beliefmap.sources.samples import Samples
-
-MAX_RELIABILITY = 0.95  # below 1, so that overwhelming evidence can outvote any rule
 
 
 @dataclass(frozen=True)
@@ -21,8 +19,17 @@ class Expertise:
 
     text: str
     filename: str
+    legend: Legend  # the names and codes that the text uses
     reliabilities: Floats  # (rules, classes); 0 for a class that the rule does not speak of
+    removed: Floats  # the part of each class that the rules took away in the training scene
     networks: tuple[Perceptron, ...] | None = None  # `icare` runs its rules through these
+
+    def against(self, realisations: Floats) -> Floats:
+        """m(not C) = reliability × max(0, −realisation), from the most violated of each class's rules."""
+        masses = np.zeros((self.reliabilities.shape[1], *realisations.shape[1:]), np.float32)
+        for rule, index in zip(*self.reliabilities.nonzero(), strict=True):
+            np.maximum(masses[index], realisations[rule] * -float(self.reliabilities[rule, index]), out=masses[index])
+        return masses
 
 
 @dataclass(frozen=True)
@@ -43,30 +50,10 @@ class RuleEvidence:
     def by_class(self) -> Floats:
         return self.rules.by_class(self.realisations)
 
-    @cached_property
+    @property
     def against(self) -> Floats:
-        """m(not C) = reliability × max(0, −realisation), from the most violated of each class's rules."""
-        reliabilities = self.expertise.reliabilities
-        masses = np.zeros((reliabilities.shape[1], *self.block.tile.shape), np.float32)
-        for rule, index in zip(*reliabilities.nonzero(), strict=True):
-            against = self.realisations[rule] * np.float32(-reliabilities[rule, index])
-            np.maximum(masses[index], against, out=masses[index])
-        return masses
+        return self.expertise.against(self.realisations)
 
 
 def tile_relief(block: Block) -> Relief | None:
     return block.relief and Relief(*map(block.crop, vars(block.relief).values()))
-
-
-def fit_reliabilities(rules: BoundRules, realisations: Floats, samples: Samples) -> Floats:
-    """Discount a rule by how far its own class's sites violate it, down to nothing at a mean violation of ½.
-
-    Only contradiction counts. A rule that the sites cannot confirm keeps its force, since it is needed far from them.
-    """
-    reliabilities = np.zeros((len(rules.rules), samples.class_count))
-    for number, rule in enumerate(rules.rules):
-        for index in rule.classes:
-            own = samples.classes == index
-            violation = np.average(np.maximum(-realisations[number, own], 0), weights=samples.weights[own])
-            reliabilities[number, index] = MAX_RELIABILITY * max(0, 1 - 2 * violation)
-    return reliabilities

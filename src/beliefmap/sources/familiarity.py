@@ -5,16 +5,17 @@ from typing import Self
 
 import numpy as np
 
-from beliefmap.compiled import Floats
+from beliefmap.compiled import Floats, Integers
 from beliefmap.evidence.mass import class_sum
 from beliefmap.features.perceptron import Perceptron
-from beliefmap.sources.gaussian import class_moments
+from beliefmap.sources.gaussian import Gaussians, class_moments, fit_gaussians
 from beliefmap.sources.network import fit_network
 from beliefmap.sources.samples import Samples
 from beliefmap.sources.scores import standardise
 
 _EXAMPLES, _LEAST_EXAMPLES = 256, 8  # in all, and for a class
 _USUAL_LOG_ODDS = -4.0  # of a typical held-out site: an unfamiliarity of 2 %
+_KNEE = _USUAL_LOG_ODDS + 1
 _CHUNK = 1024  # cells whose distances stay in the cache
 
 
@@ -31,12 +32,14 @@ class Familiarity:
     whitening: Perceptron
     examples: Floats  # (features, classes, examples), whitened
     scene_odds: Perceptron
+    spectra: Gaussians
+    usual_distance: float  # from `spectra`: nearly all training pixels are this close to their class
     offset: float = 0.0
     scale: float = 1.0
 
     @classmethod
-    def fit(cls, features: Floats, samples: Samples, scene: Floats) -> Self:
-        """Learn from the (features, n) of the samples and of pixels all over the scene."""
+    def fit(cls, features: Floats, spectra: Floats, samples: Samples, scene: Floats) -> Self:
+        """Learn from the (features, n) and spectra of the samples, and the features of pixels all over the scene."""
         rows, _, spread = standardise(features.T)
         within = class_moments(rows, samples)[1].mean(axis=0)
         deviations = np.sqrt(np.diag(within) + 1e-4)
@@ -52,7 +55,10 @@ class Familiarity:
         drawn = samples.draw(scene.shape[1])
         origins = Samples(np.repeat([0, 1], len(drawn)), np.tile(samples.sites[drawn], 2), 2, samples.seed)
         scene_odds = fit_network(np.hstack([features[:, drawn], scene]), origins, decay=0.5).layers
-        return cls(whitening, whitening.outputs(features[:, chosen]), scene_odds)
+
+        gaussians = fit_gaussians(spectra, samples)
+        usual = np.quantile(gaussians.distances(spectra)[samples.classes, np.arange(len(samples))], 0.95)
+        return cls(whitening, whitening.outputs(features[:, chosen]), scene_odds, gaussians, max(float(usual), 1))
 
     def calibrated(self, held_out: Floats) -> Self:
         """Set the scale by the log odds that held-out samples got for their own classes."""
@@ -76,8 +82,16 @@ class Familiarity:
         )
         return np.asarray(self.offset + self.scale * odds).reshape(-1, *features.shape[1:])
 
+    def unfamiliarity(self, log_odds: Floats, spectra: Floats, classes: Integers) -> Floats:
+        """From 0 to just under 1, so that a best class always remains.
 
-def unfamiliarity(log_odds: Floats) -> Floats:
-    """From 0 to just under 1, so that a best class always remains. It climbs steeply beyond all held-out sites."""
-    steeper = log_odds + 1.5 * np.maximum(log_odds - _USUAL_LOG_ODDS - 1.5, 0)
-    return np.asarray(1 / (1 + np.exp(-steeper.clip(-20, 6))))
+        Surroundings are also strange along every boundary that no site straddles. So far beyond the held-out sites the
+        odds level off, unless the pixel's own spectrum is strange for its class too: then they climb steeply.
+        """
+        odds = np.minimum(log_odds, _KNEE)
+        strange = log_odds > _KNEE
+        excess = log_odds[strange] - _KNEE
+        distances = np.take_along_axis(self.spectra.distances(spectra[:, strange]), classes[strange][None], axis=0)[0]
+        spectral_excess = 2 * np.log(np.maximum(distances / self.usual_distance, 1))
+        odds[strange] += excess / (1 + excess) + 2 * np.minimum(excess, spectral_excess)
+        return np.asarray(1 / (1 + np.exp(-odds.clip(-20, 6))))

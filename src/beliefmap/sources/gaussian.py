@@ -19,19 +19,24 @@ class Gaussians:
     whitening: Perceptron  # outputs (features × classes): the offsets from each class's mean, in its own deviations
     log_volumes: Floats
 
-    def probabilities(self, features: Floats) -> Floats:
-        """p ∝ (1 + d²/ν)^(−(ν + F)/2) / volume, d being the Mahalanobis distance from the class."""
+    def distances(self, features: Floats) -> Floats:
+        """(classes, ...): the squared Mahalanobis distance d² from each class."""
         rows, count = features.reshape(len(features), -1), len(self.log_volumes)
-        scores = np.empty((count, rows.shape[1]), np.float32)
-        size = max(1024, _CHUNK // (count * len(rows)))
+        squares = np.empty((count, rows.shape[1]), np.float32)
+        size = max(256, _CHUNK // (count * len(rows)))
         for start in range(0, rows.shape[1], size):
             offsets = self.whitening.outputs(rows[:, start : start + size])
-            scores[:, start : start + size] = class_sum(np.square(offsets, out=offsets).reshape(len(rows), count, -1))
+            squares[:, start : start + size] = class_sum(np.square(offsets, out=offsets).reshape(len(rows), count, -1))
+        return squares.reshape(count, *features.shape[1:])
+
+    def probabilities(self, features: Floats) -> Floats:
+        """p ∝ (ν + d²)^(−(ν + F)/2) / volume, for F features."""
+        scores = self.distances(features)
         scores += _FREEDOM
         np.log(scores, out=scores)
-        scores *= -(_FREEDOM + len(rows)) / 2
+        scores *= -(_FREEDOM + len(features)) / 2
         scores -= by_class(self.log_volumes, scores)
-        return softmax(scores).reshape(count, *features.shape[1:])
+        return softmax(scores)
 
 
 def class_moments(rows: Floats, samples: Samples) -> tuple[Floats, Floats]:

@@ -50,7 +50,7 @@ def fit_network(features: Floats, samples: Samples, decay: float = 0.7, blend: b
         classes = np.hstack([classes, classes[major]])
         weights = np.hstack([weights, np.full(count, len(samples) / count)])
 
-    hidden, penalty = max(16, samples.class_count), decay * weights.sum() / samples.site_count
+    hidden, penalty = min(max(16, samples.class_count), 48), decay * weights.sum() / samples.site_count
     learner = MLPClassifier((hidden,), solver="lbfgs", alpha=penalty, max_iter=_STEPS, random_state=samples.seed)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early is part of the regularisation

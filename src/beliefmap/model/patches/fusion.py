@@ -14,10 +14,11 @@ from beliefmap.model.patches.sources import describe
 from beliefmap.model.weights import Weights, fit_weights
 from beliefmap.notes import track
 from beliefmap.sources.ridge import KernelRidge, fit_ridge
+from beliefmap.sources.samples import Samples
 
 Description = dict[str, Floats]
 
-PULL = 0.2  # towards equal weights: a few hundred patches, nearly all of them right, say little about which to prefer
+PULL = 50  # towards equal weights: a few hundred patches, nearly all of them right, say little about which to prefer
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Fusion:
                 learners[name], held_out[-1][:, present] = fit_ridge(rows, classes[present], count, seed)
         probabilities = np.array(held_out)
         probabilities[..., np.bincount(classes)[classes] == 1] = np.nan  # a class's only patch cannot be left out
-        return cls(learners, fit_weights(probabilities, classes, pull=PULL))
+        return cls(learners, fit_weights(probabilities, Samples(classes, np.arange(len(classes)), count), PULL))
 
     def evidence(self, patches: Sequence[Scaled]) -> Evidence:
         descriptions = _describe_all(patches)
