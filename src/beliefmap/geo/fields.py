@@ -17,6 +17,7 @@ from beliefmap.notes import note
 
 CLASS_LIKE = re.compile(r"[ck]las|label|cover|lulc|land.?use|categor|code|type|^folder$|^lc", re.IGNORECASE)
 NAME_LIKE = re.compile(rf"name|nom|{CLASS_LIKE.pattern}", re.IGNORECASE)
+BLANKS = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "None"}  # as R, Excel, Python and QGIS write them
 # The columns of a sample: an empty one for the true class, and the map's guess, which is never the truth.
 ANSWER_FIELD, MAPPED_FIELD = "true_class", "mapped_as"
 
@@ -33,6 +34,8 @@ class _Field:
     def of(cls, name: str, column: Iterable[object]) -> "_Field":
         cells = texts(column)
         counts = Counter(cells)
+        if all(number(cell) is not None for cell in counts.keys() - BLANKS):  # among names, NA may be one
+            counts = Counter({cell: count for cell, count in counts.items() if cell not in BLANKS})
         spellings: dict[str, list[str]] = {}
         for cell in filter(None, counts):
             spellings.setdefault(name_key(cell), []).append(cell)
