@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint benchmark
 
 demo: .venv/.installed
 	$(BIN)/beliefmap demo -o beliefmap-demo --overwrite
@@ -14,6 +14,9 @@ lint: .venv/.developing
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+benchmark: .venv/.developing
+	$(BIN)/python -m benchmarks $(SCENE)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

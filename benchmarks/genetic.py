@@ -1,6 +1,5 @@
-"""The compiled genetic algorithm beside the same algorithm in vectorised NumPy: python -m benchmarks.genetic"""
+"""The compiled genetic algorithm beside the same algorithm in vectorised NumPy."""
 
-import sys
 from collections.abc import Iterator
 from itertools import islice
 
@@ -10,7 +9,7 @@ from scipy.ndimage import gaussian_filter
 from beliefmap.compiled import Floats
 from beliefmap.features.genetic import BITS, GENES, PAIRS, POPULATION, ROUND, STEP, rounds
 from beliefmap.features.markov import normal_equations
-from benchmarks.timing import Row, print_rows, time_call
+from benchmarks.timing import Row, time_call
 
 GENERATIONS = 10_000
 
@@ -62,7 +61,3 @@ def rows() -> Iterator[Row]:
     ours, peer = seconds
     work = f"Genetic algorithm, one 100×100 patch, {GENERATIONS:,} generations"
     yield Row(work, "vectorised NumPy", peer / ours, 10, detail=f"{1000 * ours:.0f} / {1000 * peer:.0f} ms")
-
-
-if __name__ == "__main__":
-    sys.exit(not print_rows(rows()))

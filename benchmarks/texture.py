@@ -1,4 +1,4 @@
-"""Texture beside GRASS r.texture (Debian's grass-core). Run it with: python -m benchmarks.texture"""
+"""Texture beside GRASS r.texture (Debian's grass-core)."""
 
 import shutil
 import subprocess
@@ -17,7 +17,7 @@ from beliefmap.compiled import Floats, Integers
 from beliefmap.features.cooccurrence import grey_levels, haralick
 from beliefmap.features.fractal import fractal_dimension
 from beliefmap.features.markov import markov_parameters
-from benchmarks.timing import BELIEFMAP, Row, print_rows, time_call, time_program
+from benchmarks.timing import BELIEFMAP, Row, time_call, time_program
 
 LEVELS = 32
 WINDOWS = (7, 15, 31)
@@ -118,7 +118,3 @@ def rows() -> Iterator[Row]:
         # 18 times the pixels in a window: only the margins around the image and its strips grow.
         detail = f"{wide:.1f} / {narrow:.1f} Mpx/s"
         yield Row(f"{name}, cost at window 63", "itself at window 15", narrow / wide, 1.25, True, detail)
-
-
-if __name__ == "__main__":
-    sys.exit(not print_rows(rows()))

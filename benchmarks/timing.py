@@ -31,6 +31,9 @@ class Cost:
     wall: float  # seconds
     memory: int  # peak resident bytes
 
+    def __str__(self) -> str:
+        return f"{self.cpu:.1f} s CPU, {self.wall:.1f} s wall, {self.memory >> 20} MiB"
+
 
 def time_call(function: Callable[[], object], repeats: int = 3) -> Cost:
     """The cheapest of `repeats` calls, which leaves out compilation. Memory is this process's peak so far."""

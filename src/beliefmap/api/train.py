@@ -89,9 +89,9 @@ class Lesson:
     legend: PathLike | None = None  # a CSV of names and colours
     rules: PathLike | None = None
     method: str = "fusion"
-    min_lead: float | None = None  # the thresholds of the decision rules; by default the method's own
-    max_ignorance: float | None = None
-    max_conflict: float | None = None
+    lead: float | None = None  # the thresholds of the decision rules; by default the method's own
+    ignorance: float | None = None
+    conflict: float | None = None
     sources: Sequence[Any] = ()  # your own: each a `Source` or a scikit-learn classifier
     seed: int = 0
 
@@ -130,7 +130,7 @@ class Lesson:
         return Model(sites.labels.legend, profile, fitted.components, fitted.method, fitted.expertise, record)
 
     def _decision(self) -> DecisionRules:
-        given = {"lead": self.min_lead, "ignorance": self.max_ignorance, "conflict": self.max_conflict}
+        given = {"lead": self.lead, "ignorance": self.ignorance, "conflict": self.conflict}
         usual = DECISION if self.method == "fusion" else DecisionRules()
         try:
             return replace(usual, **{name: value for name, value in given.items() if value is not None})

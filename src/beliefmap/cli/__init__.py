@@ -3,6 +3,7 @@
 import logging
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -40,6 +41,8 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command and exit: with 0, or with 2 and a short message for a mistake or a damaged file."""
+    if isinstance(sys.stdout, TextIOWrapper):  # a class may be named in a script that the console cannot print
+        sys.stdout.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler(sys.stderr)
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)

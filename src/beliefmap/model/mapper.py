@@ -49,7 +49,8 @@ class Mapper:
         if self.model.expertise is None:
             return prior
         # Where rules strike out much of a class's false area, it can claim its true ground more boldly.
-        return replace(prior, claims=prior.claims / np.maximum(1 - self.model.expertise.removed, 0.5))
+        bolder = prior.shares / np.maximum(1 - self.model.expertise.removed, 0.5)
+        return replace(prior, claims=np.maximum(prior.claims, bolder))
 
     @property
     def bytes_per_pixel(self) -> int:

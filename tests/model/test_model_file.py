@@ -1,0 +1,54 @@
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from model.landscape import TRUTH
+from safetensors import safe_open
+from safetensors.numpy import save_file
+
+import beliefmap
+from beliefmap import InputError, Model
+
+SAVED = sorted(Path(__file__).parent.glob("saved/*.beliefmap"))
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
+def test_models_of_every_released_format_still_give_their_maps(path, files, context):
+    """Never remake these files. A change to the features, or to a stored class, needs a new format and a migration."""
+    expected = np.load(path.with_suffix(".npz"))
+    result = beliefmap.classify(path, files / "scene.tif", **context)
+    assert (result.classes[::3, ::3] == expected["classes"]).mean() > 0.995  # processors differ in the last bits
+    assert abs(result.confidence[::3, ::3] - expected["confidence"] / 250).mean() < 0.002
+    assert result.classes.shape == TRUTH.shape
+
+
+def test_saving_what_was_loaded_gives_the_same_file(mapped, tmp_path):
+    Model.load(mapped.folder / "model.beliefmap").save(tmp_path / "copy")
+    assert (tmp_path / "copy").read_bytes() == (mapped.folder / "model.beliefmap").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda data: b"",
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:],
+        lambda data: data.replace(b"water", b"wader", 1),
+        lambda data: pickle.dumps({"a": "forest"}),
+    ],
+    ids=["empty", "truncated", "one bit of an array", "one letter", "a pickle"],
+)
+def test_a_damaged_or_foreign_file_is_refused(mapped, tmp_path, spoil):
+    (tmp_path / "model").write_bytes(spoil((mapped.folder / "model.beliefmap").read_bytes()))
+    with pytest.raises(InputError, match="damaged"):
+        Model.load(tmp_path / "model")
+
+
+def test_a_newer_format_is_refused(mapped, tmp_path):
+    with safe_open(mapped.folder / "model.beliefmap", "numpy") as file:
+        header = json.loads(file.metadata()["beliefmap"])
+    save_file({}, tmp_path / "model", {"beliefmap": json.dumps(header | {"format": 99})})
+    with pytest.raises(InputError, match="newer beliefmap"):
+        Model.load(tmp_path / "model")
