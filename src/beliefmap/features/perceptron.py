@@ -1,10 +1,11 @@
 """The forward pass of a small layered network, from plain arrays."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from beliefmap.compiled import Floats, kernel
+from beliefmap.compiled import Floats, Integers, kernel
 
 _BATCH = 256  # samples whose activations stay in the first-level cache
 
@@ -22,19 +23,22 @@ class Perceptron:
         Sums run in a fixed order. BLAS would change their low bits with the number of samples, and so with the tiling.
         """
         samples = np.ascontiguousarray(inputs, np.float32).reshape(len(inputs), -1)
-        sizes = np.array([len(self.weights[0]), *map(len, self.biases)])
+        units, sizes = self._packed
         if len(samples) != sizes[0]:
             raise ValueError(f"The network takes {sizes[0]} inputs, not {len(samples)}.")
-        units = [np.vstack(layer).T.ravel() for layer in zip(self.weights, self.biases, strict=True)]
         results = np.empty((sizes[-1], samples.shape[1]), np.float32)
-        scratch = np.zeros((2, sizes.max(), _BATCH), np.float32)
-        _forward(samples, np.concatenate(units, dtype=np.float32), sizes, scratch, results)
+        _forward(samples, units, sizes, np.empty((2, sizes.max(), _BATCH), np.float32), results)
         return results.reshape(sizes[-1], *inputs.shape[1:])
+
+    @cached_property
+    def _packed(self) -> tuple[Floats, Integers]:
+        """Each unit's weights and then its bias, layer after layer; and the sizes of the layers."""
+        units = [np.vstack(layer).T.ravel() for layer in zip(self.weights, self.biases, strict=True)]
+        return np.concatenate(units, dtype=np.float32), np.array([len(self.weights[0]), *map(len, self.biases)])
 
 
 @kernel
-def _forward(samples: Floats, units: Floats, sizes: Floats, scratch: Floats, results: Floats) -> None:
-    """`units` holds each unit's weights and then its bias, layer after layer."""
+def _forward(samples: Floats, units: Floats, sizes: Integers, scratch: Floats, results: Floats) -> None:
     zero = np.float32(0)
     for start in range(0, samples.shape[1], _BATCH):
         count = min(_BATCH, samples.shape[1] - start)

@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from beliefmap.compiled import Floats, Integers
-from beliefmap.evidence import DecisionRules, Mass, judge, pairwise_conflict
+from beliefmap.compiled import Booleans, Floats, Integers
+from beliefmap.evidence import DecisionRules, Judgement, Mass, judge, pairwise_conflict
 from beliefmap.evidence.mass import class_sum
 from beliefmap.features.smoothing import double, halve
+from beliefmap.features.strips import in_strips
 from beliefmap.geo.grid import Window
 from beliefmap.model.method import Weighing
 from beliefmap.model.shares import Prior, ShareEstimator
@@ -43,19 +46,29 @@ class Fusion:
     def opinions(self, block: Block) -> dict[str, Floats]:
         """Each source's class probabilities over the block, at its own resolution."""
         features = {source.name: source.features for source in (*SOURCES, *self.own_sources)}
-        opinions = {name: each.probabilities(block.measure(features[name])) for name, each in self.learners.items()}
+        opinions = {name: self._opinion(each, block.measure(features[name])) for name, each in self.learners.items()}
         spectral = [opinions[source.name] for source in SPECTRAL]
         return opinions | dict(zip(NEIGHBOURS, neighbours(block, *spectral), strict=True))
 
     def probabilities(self, block: Block, opinions: dict[str, Floats]) -> Floats:
         """The tile's fused probabilities, as if all classes were equally common."""
         sums: dict[int, Floats] = {}  # by resolution, so that each is interpolated only once
+        fine: dict[int, Floats] = {}
         for source, opinion in enumerate(opinions.values()):
-            terms = self.weights.log_plausibility(source, opinion)
-            terms -= terms[0].copy()  # makes an abstention 0, like the empty cells that interpolation may reach
-            sums[terms.shape[1]] = np.add(terms, sums[terms.shape[1]], out=terms) if terms.shape[1] in sums else terms
-        total = reduce(lambda coarse, fine: _resized(coarse, len(fine[0])) + fine, map(sums.pop, sorted(sums)))
-        return self.weights.normalise(np.where(block.mapped, block.crop(total), np.float32(np.nan)))
+            if (height := opinion.shape[1]) == block.window.height:
+                fine[source] = block.crop(opinion)
+            else:
+                terms = self.weights.log_plausibility(source, opinion)
+                sums[height] = terms + sums[height] if height in sums else terms
+        coarse = reduce(lambda wider, terms: _resized(wider, terms.shape[1]) + terms, map(sums.pop, sorted(sums)))
+
+        def fuse(mapped: Booleans, coarse: Floats, *opinions: Floats) -> list[Floats]:
+            total = np.where(mapped, coarse, np.float32(np.nan))
+            for source, opinion in zip(fine, opinions, strict=True):
+                total += self.weights.log_plausibility(source, opinion)
+            return [self.weights.normalise(total)]
+
+        return in_strips(fuse, block.mapped, _over_tile(block, coarse), *fine.values())[0]
 
     def survey(self, reader: Reader, sweep: Sweep, beside: Callable[[Block], Floats] | None = None) -> Floats:
         """(classes, n) probabilities at a fixed sample of the scene's pixels, with the rows that `beside` gives."""
@@ -71,35 +84,50 @@ class Fusion:
 
     def weigh(self, block: Block, rules: RuleEvidence | None, prior: Prior) -> Weighing:
         opinions = self.opinions(block)
-        likelihoods = self.probabilities(block, opinions)
-        chances, classes = prior.decide(likelihoods)
-        ignorance = self._unfamiliarity(block, chances, classes)
-        conflict = self._conflict(block, opinions)
-        if rules:
-            against = rules.against
-            conflict = 1 - (1 - conflict) * (1 - class_sum(chances * against))
-            chances, _ = prior.decide(likelihoods * (1 - against))
-        fused = np.empty((len(chances) + 1, *ignorance.shape), np.float32)
-        np.multiply(chances, 1 - ignorance, out=fused[:-1])
-        fused[-1] = ignorance
-        return Weighing(judge(Mass(fused), conflict, self.decision), classes, lambda: self._masses(block, opinions))
 
-    def _unfamiliarity(self, block: Block, chances: Floats, classes: Integers) -> Floats:
-        log_odds = _resized(self.familiarity.log_odds(block.measure(surroundings)), block.window.height)
-        expected = class_sum(block.crop(log_odds) * chances)
-        return self.familiarity.unfamiliarity(expected, block.crop(block.components), classes)
+        def decide(
+            likelihoods: Floats, log_odds: Floats, spectra: Floats, conflict: Floats, *realisations: Floats
+        ) -> list[NDArray[Any]]:
+            chances, without_rules = prior.decide(likelihoods)
+            ignorance = self.familiarity.unfamiliarity(class_sum(log_odds * chances), spectra, without_rules)
+            if rules:
+                against = rules.expertise.against(*realisations)
+                conflict = 1 - (1 - conflict) * (1 - class_sum(chances * against))
+                chances, _ = prior.decide(likelihoods * (1 - against))
+            fused = Mass(np.concatenate([chances * (1 - ignorance), ignorance[None]]))
+            return [without_rules, *vars(judge(fused, conflict, self.decision)).values()]
+
+        without_rules, *judged = in_strips(
+            decide,
+            self.probabilities(block, opinions),
+            _over_tile(block, self.familiarity.log_odds(block.measure(surroundings))),
+            block.crop(block.components),
+            self._conflict(block, opinions),
+            *([rules.realisations] if rules else []),
+        )
+        return Weighing(Judgement(*judged), without_rules, lambda: self._masses(block, opinions))
+
+    def _opinion(self, learner: Learner, features: Floats) -> Floats:
+        return in_strips(lambda part: [learner.probabilities(part)], features, depth=len(self.weights.offsets))[0]
 
     def _conflict(self, block: Block, opinions: dict[str, Floats]) -> Floats:
         """A source that wavers contradicts no one, so each backs its best class only by its lead over the next."""
-        cells = [_lead(_resized(opinion, block.window.height // CELL)) for opinion in opinions.values()]
-        conflict = pairwise_conflict(cells, self.weights.exponents)
-        return block.crop(_resized(conflict[None], block.window.height)[0])
+
+        def between(*cells: Floats) -> list[Floats]:
+            return [pairwise_conflict([*map(_lead, cells)], self.weights.exponents)[None]]
+
+        (conflict,) = in_strips(between, *(_resized(p, block.window.height // CELL) for p in opinions.values()))
+        return _over_tile(block, conflict)[0, :, :]
 
     def _masses(self, block: Block, opinions: dict[str, Floats]) -> dict[str, Mass]:
         return {
-            name: Mass.from_scores(block.crop(_resized(opinion, block.window.height))).discount(discount)
+            name: Mass.from_scores(_over_tile(block, opinion)).discount(discount)
             for (name, opinion), discount in zip(opinions.items(), self.weights.discounts, strict=True)
         }
+
+
+def _over_tile(block: Block, planes: Floats) -> Floats:
+    return block.crop(_resized(planes, block.window.height))
 
 
 def _resized(planes: Floats, height: int) -> Floats:

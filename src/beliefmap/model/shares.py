@@ -32,7 +32,14 @@ class Prior:
         """
         chances, classes = np.empty(likelihoods.shape, np.float32), np.zeros(likelihoods.shape[1:], np.int16)
         shares, claims = np.array([self.shares, self.claims], np.float32)
-        _claim(likelihoods, shares, claims, np.empty((3, likelihoods.shape[-1]), np.float32), chances, classes)
+        _claim(
+            np.ascontiguousarray(likelihoods),
+            shares,
+            claims,
+            np.empty((3, likelihoods.shape[-1]), np.float32),
+            chances,
+            classes,
+        )
         return chances, classes
 
 

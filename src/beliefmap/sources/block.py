@@ -8,6 +8,7 @@ import numpy as np
 
 from beliefmap.compiled import Booleans, Floats, Integers
 from beliefmap.features.smoothing import halve
+from beliefmap.features.strips import in_strips
 from beliefmap.geo.grid import Window
 from beliefmap.geo.mask import Mask
 from beliefmap.geo.scene import Scene
@@ -55,7 +56,7 @@ class Block:
 
     @cached_property
     def _projected(self) -> Floats:
-        return self.reader.components.project(self.bands)
+        return in_strips(lambda bands: [self.reader.components.project(bands)], self.bands)[0]
 
     @property
     def components(self) -> Floats:

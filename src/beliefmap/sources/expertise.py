@@ -50,10 +50,6 @@ class RuleEvidence:
     def by_class(self) -> Floats:
         return self.rules.by_class(self.realisations)
 
-    @property
-    def against(self) -> Floats:
-        return self.expertise.against(self.realisations)
-
 
 def tile_relief(block: Block) -> Relief | None:
     return block.relief and Relief(*map(block.crop, vars(block.relief).values()))

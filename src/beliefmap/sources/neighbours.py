@@ -9,6 +9,7 @@ import numpy as np
 from beliefmap.compiled import Floats
 from beliefmap.evidence.mass import class_sum
 from beliefmap.features.smoothing import halve, smooth
+from beliefmap.features.strips import in_strips
 from beliefmap.sources.block import Block
 
 NEIGHBOURS = ("near neighbours", "middle neighbours", "far neighbours")
@@ -21,12 +22,13 @@ def neighbours(block: Block, network: Floats, likelihood: Floats) -> list[Floats
     """The two spectral sources' probabilities, pooled within 1, 7 and 31 pixels; the last two at half resolution."""
     guides = block.components[:_GUIDES]
     count, sharpness = len(guides), _SHARPNESS / len(guides)
-    planes = np.empty((count + len(network), *guides.shape[1:]), np.float32)
-    planes[:count], own = guides, planes[count:]
-    for plane, first, second in zip(own, network, likelihood, strict=True):
-        np.multiply(first + _DOUBT, second + _DOUBT, out=plane)
-    own /= class_sum(own)
-    near = smooth(planes, [1], count, sharpness / 4)
+
+    def nearby(guides: Floats, network: Floats, likelihood: Floats) -> list[Floats]:
+        own = (network + _DOUBT) * (likelihood + _DOUBT)
+        own /= class_sum(own)
+        return [smooth(np.concatenate([guides, own]), [1], count, sharpness / 4)]
+
+    (near,) = in_strips(nearby, guides, network, likelihood, reach=1)
     middle = smooth(halve(near), [1, 2], count, sharpness / 2)
     far = smooth(middle, [4, 8], count, sharpness / 2)
     return [near[count:], middle[count:], far[count:]]
