@@ -38,6 +38,10 @@ class Case:
         images, dem = [folder / name for name in case["images"]], case["dem"] and folder / case["dem"]
         return cls(folder, images, folder / case["labels"], case["field"], dem)
 
+    @classmethod
+    def read_all(cls, folder: str) -> list["Case"]:
+        return [cls.read(path.parent) for path in sorted(Path(folder).glob("*/case.json"))]
+
     @property
     def keywords(self) -> dict[str, Any]:
         return {"images": self.images, "labels": self.labels, "field": self.field, "dem": self.dem}

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -29,7 +29,7 @@ from beliefmap.report.style import DOUBTS, UNDECIDED_COLOUR
 from beliefmap.tiling import Sweep
 
 Arrays = dict[str, NDArray[Any]]
-TileJudge = Callable[[Window], tuple[Judgement | None, Arrays]]
+TileJudge = Callable[[Window], tuple[Judgement | None, Mapping[str, Any]]]
 Finish = Callable[[Path, Record, Arrays], None]
 
 MODEL_FILE = "model.beliefmap"
@@ -145,7 +145,8 @@ class _Encoder:
         previews = counts.pop("previews", None)
         if previews is not None:
             step = _preview_step(self.grid)
-            previews = previews[:, -window.row % step :: step, -window.col % step :: step].astype(np.float32)
+            lattice = np.s_[-window.row % step :: step, -window.col % step :: step]
+            previews = np.array([plane[lattice] for plane in previews], np.float32)
         if judgement is None:
             return _Tile({}, counts, previews)
 

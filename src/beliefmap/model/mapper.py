@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from beliefmap.compiled import Booleans, Integers
 from beliefmap.errors import InputError
@@ -69,16 +68,16 @@ class Mapper:
         weighing = method.weigh(block, rules, self.prior) if isinstance(method, Fusion) else method.weigh(block, rules)
         return block, rules, weighing
 
-    def __call__(self, tile: Window) -> tuple[Judgement | None, dict[str, NDArray[Any]]]:
+    def __call__(self, tile: Window) -> tuple[Judgement | None, dict[str, Any]]:
         """The tile's judgement, and what the report shows of it."""
         block, rules, weighing = self.weigh(tile)
         if weighing is None:
             return None, {}
         previews = [block.crop(block.bands[band]) for band in self.model.bands.rgb]
         if rules is None:
-            return weighing.judgement, {"previews": np.stack(previews)}
+            return weighing.judgement, {"previews": previews}
         counts = _rule_counts(rules, weighing, block.mapped)
-        return weighing.judgement, {"previews": np.stack([*previews, *rules.realisations]), "rules": counts}
+        return weighing.judgement, {"previews": [*previews, *rules.realisations], "rules": counts}
 
     @cached_property
     def _reader(self) -> Reader:

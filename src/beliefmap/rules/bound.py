@@ -8,6 +8,7 @@ import numpy as np
 
 from beliefmap.compiled import Floats
 from beliefmap.features.perceptron import Perceptron
+from beliefmap.features.strips import in_strips
 from beliefmap.geo.grid import Window
 from beliefmap.geo.terrain import Relief
 from beliefmap.rules.measures import Key, Measure, Tile
@@ -23,6 +24,10 @@ class BoundRule:
     text: str
     classes: tuple[int, ...]
     conjunctions: tuple[tuple[BoundPremise, ...], ...]
+
+    @property
+    def premises(self) -> list[BoundPremise]:
+        return [premise for conjunction in self.conjunctions for premise in conjunction]
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,7 @@ class BoundRules:
     @property
     def bytes_per_pixel(self) -> int:
         """About how much memory `realisations` needs."""
-        longest = max((sum(map(len, rule.conjunctions)) for rule in self.rules), default=0)
+        longest = max((len(rule.premises) for rule in self.rules), default=0)
         return 4 * (2 * len(self.measures) + len(self.rules) + 2 * longest)
 
     def realisations(
@@ -56,14 +61,22 @@ class BoundRules:
         By fuzzy logic that is the maximum over conjunctions of the minimum over premises of certainty × degree.
         """
         planes = self._planes(window, bands, relief)
-        realised = np.empty((len(self.rules), *window.shape), np.float32)
-        for index, rule in enumerate(self.rules):
-            inputs = [[premise.weighted(planes) for premise in conjunction] for conjunction in rule.conjunctions]
-            if networks is None:
-                realised[index] = reduce(np.maximum, (reduce(np.minimum, conjunction) for conjunction in inputs))
-            else:
-                realised[index] = realise(networks[index], inputs)
-        return realised
+        keys = list(
+            dict.fromkeys(key for rule in self.rules for premise in rule.premises for key, _ in premise.clauses)
+        )
+
+        def realise_all(*strips: Floats) -> list[Floats]:
+            measured = dict(zip(keys, strips, strict=True))
+            realised = np.empty((len(self.rules), *strips[0].shape), np.float32)
+            for index, rule in enumerate(self.rules):
+                inputs = [[premise.weighted(measured) for premise in premises] for premises in rule.conjunctions]
+                if networks is None:
+                    realised[index] = reduce(np.maximum, (reduce(np.minimum, conjunction) for conjunction in inputs))
+                else:
+                    realised[index] = realise(networks[index], inputs)
+            return [realised]
+
+        return in_strips(realise_all, *(planes[key] for key in keys), depth=4)[0]
 
     def by_class(self, realisations: Floats) -> Floats:
         """(K, ...): each class's lines joined by AND, and 0 for a class without a rule."""
@@ -87,7 +100,7 @@ class BoundRules:
             values = dict.fromkeys(reading.describe(planes[reading.key].item()) for reading in premise.readings)
             return Finding(premise.text, ", ".join(values), premise.certainty(planes).item() + 0.0, premise.degree)
 
-        return [[finding(premise) for premises in rule.conjunctions for premise in premises] for rule in self.rules]
+        return [[finding(premise) for premise in rule.premises] for rule in self.rules]
 
     def _planes(self, window: Window, bands: Floats, relief: Relief | None) -> dict[Key, Floats]:
         tile = Tile(window, bands, relief)
