@@ -122,14 +122,14 @@ def test_copies_share_one_weight_and_noise_gets_none():
 def test_shares_are_recovered_from_an_unlabelled_scene():
     _, samples, exact = blobs((2000, 2000, 2000))
     estimator = ShareEstimator.fit(exact, samples, np.ones(3))
-    assert_allclose(estimator.estimate(blobs((7000, 2500, 500), seed=1)[2]), [0.7, 0.25, 0.05], atol=0.05)
+    assert_allclose(estimator.estimate(blobs((7000, 2500, 500), seed=1)[2]).shares, [0.7, 0.25, 0.05], atol=0.05)
 
 
 def test_no_class_is_erased_however_rare():
     _, samples, exact = blobs((500, 500))
     likelihoods, shares = exact.astype(np.float32)[:, None], np.array([1 - 1e-6, 1e-6])
     assert not Prior(shares, shares).decide(likelihoods)[1].any()
-    chances, classes = ShareEstimator.fit(exact, samples, np.ones(2)).prior(shares).decide(likelihoods)
+    chances, classes = Prior(shares, ShareEstimator.fit(exact, samples, np.ones(2)).raised(shares)).decide(likelihoods)
     assert classes[0, 500:].sum() / exact[:, 500:].argmax(axis=0).sum() == pytest.approx(0.25, abs=0.04)
     assert classes[0, :500].mean() < 0.01
     assert_array_equal(chances.argmax(axis=0), classes)

@@ -31,7 +31,7 @@ from beliefmap.tiling import Sweep
 
 SPECTRAL = (SPECTRUM, SPECTRAL_LIKELIHOOD)  # the sources whose evidence neighbours pass on
 SOURCES = (*SPECTRAL, SURROUNDINGS, SURROUNDINGS_LIKELIHOOD, COOCCURRENCE, FRACTAL, MARKOV, TERRAIN)
-DECISION = DecisionRules(lead=0.58, ignorance=0.3, conflict=0.2)
+DECISION = DecisionRules(lead=0.6, ignorance=0.3, conflict=0.2)
 
 
 @dataclass(frozen=True)

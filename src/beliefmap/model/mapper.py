@@ -44,12 +44,8 @@ class Mapper:
         return cls(model, inputs, rules, Prior(equal, equal))
 
     def estimate_prior(self, fusion: Fusion, sweep: Sweep) -> Prior:
-        prior = fusion.shares.prior(fusion.shares.estimate(fusion.survey(self._reader, sweep)))
-        if self.model.expertise is None:
-            return prior
-        # Where rules strike out much of a class's false area, it can claim its true ground more boldly.
-        bolder = prior.shares / np.maximum(1 - self.model.expertise.removed, 0.5)
-        return replace(prior, claims=np.maximum(prior.claims, bolder))
+        removed = self.model.expertise.removed if self.model.expertise else 0
+        return fusion.shares.estimate(fusion.survey(self._reader, sweep), removed)
 
     @property
     def bytes_per_pixel(self) -> int:

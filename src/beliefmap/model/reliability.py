@@ -22,7 +22,7 @@ def weigh_rules(
     count = sites.samples.class_count
     surveyed = fusion.survey(reader, sites.sweep, lambda block: RuleEvidence(expertise, rules, block).realisations)
     likelihoods, in_scene = surveyed[:count], surveyed[count:]
-    chances = likelihoods * fusion.shares.estimate(likelihoods)[:, None]
+    chances = likelihoods * fusion.shares.estimate(likelihoods).shares[:, None]
     chances /= chances.sum(axis=0)
     extents = chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-30)  # where each class lies
 

@@ -12,8 +12,8 @@ import numpy as np
 from beliefmap.compiled import Floats, Integers, kernel
 from beliefmap.sources.samples import Samples
 
-_HALF_TRUST = 6  # sites a class at which the scene's own estimate gets half its full exponent
-_SMALLEST = 0.12  # of an equal share, added to every estimate
+_HALF_TRUST = 8  # sites a class at which the scene's own estimate gets half its full exponent
+_LEAST_SHARE, _LEAST_CLAIM = 0.03, 0.12  # of an equal share, added to every estimate
 _KEPT = 0.25  # of a class's recognised sites stay recognised, however rare it is
 
 
@@ -58,28 +58,32 @@ class ShareEstimator:
         drawn = np.clip(pixel_counts / np.median(pixel_counts), 0.25, 4)
         return cls(drawn, sites_a_class / (sites_a_class + _HALF_TRUST), recognised)
 
-    def estimate(self, probabilities: Floats) -> Floats:
+    def estimate(self, probabilities: Floats, removed: Floats | float = 0) -> Prior:
         """Shares from the (classes, n) probabilities of a scene's pixels, by expectation-maximisation.
 
         That assumes the sites show each class's whole variety. The fewer they are, the less the estimate is trusted,
-        and the more the drawn areas.
+        and the more the drawn areas. Where rules have `removed` a part of a class's false area, it claims more boldly.
         """
         shares = np.full(len(self.drawn), 1 / len(self.drawn))
         for _ in range(30 if probabilities.size else 0):
             posterior = probabilities * shares[:, None]
             shares = (posterior / posterior.sum(axis=0)).mean(axis=1)
-        shares = (shares + _SMALLEST / len(shares)) ** self.trust * self.drawn ** min(1, 2 * (1 - self.trust))
+        claims = self._tempered(shares, _LEAST_CLAIM) / np.maximum(1 - removed, 0.5)
+        return Prior(self._tempered(shares, _LEAST_SHARE), self.raised(claims))
+
+    def _tempered(self, shares: Floats, least: float) -> Floats:
+        shares = (shares + least / len(shares)) ** self.trust * self.drawn ** min(1, 2 * (1 - self.trust))
         return np.asarray(shares / shares.sum())
 
-    def prior(self, shares: Floats) -> Prior:
-        """The likeliest class is never a very rare one, so raise each class's claim until it keeps its surest sites."""
-        claims = shares.copy()
+    def raised(self, claims: Floats) -> Floats:
+        """A very rare class is never the likeliest, so raise each claim until its class keeps its surest sites."""
+        claims = claims.copy()
         for _ in range(3):
             for index, probabilities in enumerate(self.recognised):
                 if probabilities.size:
                     rivals = np.delete(probabilities * claims[:, None], index, axis=0).max(axis=0)
                     claims[index] = max(claims[index], np.quantile(rivals / probabilities[index], _KEPT))
-        return Prior(shares, claims)
+        return claims
 
 
 @kernel

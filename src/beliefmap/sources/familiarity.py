@@ -14,7 +14,7 @@ from beliefmap.sources.samples import Samples
 from beliefmap.sources.scores import standardise
 
 _EXAMPLES, _LEAST_EXAMPLES = 256, 8  # in all, and for a class
-_USUAL_LOG_ODDS = -4.0  # of a typical held-out site: an unfamiliarity of 2 %
+_USUAL_LOG_ODDS = -4.3  # of a typical held-out site: an unfamiliarity of just over 1 %
 _KNEE = _USUAL_LOG_ODDS + 1
 _CHUNK = 1024  # cells whose distances stay in the cache
 
@@ -56,7 +56,7 @@ class Familiarity:
         origins = Samples(np.repeat([0, 1], len(drawn)), np.tile(samples.sites[drawn], 2), 2, samples.seed)
         scene_odds = fit_network(np.hstack([features[:, drawn], scene]), origins, decay=0.5).layers
 
-        gaussians = fit_gaussians(spectra, samples)
+        gaussians = fit_gaussians(spectra, samples, pooling=0.2, floor=1e-3)
         usual = np.quantile(gaussians.distances(spectra)[samples.classes, np.arange(len(samples))], 0.95)
         return cls(whitening, whitening.outputs(features[:, chosen]), scene_odds, gaussians, max(float(usual), 1))
 

@@ -51,7 +51,7 @@ def class_moments(rows: Floats, samples: Samples) -> tuple[Floats, Floats]:
     return np.array(means), np.array(covariances)
 
 
-def fit_gaussians(features: Floats, samples: Samples, pooling: float = 0.2, floor: float = 1e-3) -> Gaussians:
+def fit_gaussians(features: Floats, samples: Samples, pooling: float = 0.05, floor: float = 1e-4) -> Gaussians:
     """A few sites understate a class's spread, so each covariance borrows the share `pooling` from their mean."""
     rows, mean, spread = standardise(features.T)
     centres, covariances = class_moments(rows, samples)

@@ -15,7 +15,7 @@ from beliefmap.sources.block import Block
 NEIGHBOURS = ("near neighbours", "middle neighbours", "far neighbours")
 _DOUBT = 0.02  # so that neither spectral source can veto a class
 _GUIDES = 4  # the components in which edges are sought
-_SHARPNESS = 1.0  # for guides that differ by 1 between typical neighbours
+_SHARPNESS = 2.0  # for guides that differ by 1 between typical neighbours
 
 
 def neighbours(block: Block, network: Floats, likelihood: Floats) -> list[Floats]:

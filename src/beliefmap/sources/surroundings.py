@@ -40,7 +40,7 @@ def _grain(grey: Floats) -> Floats:
     return np.asarray(np.sqrt(upright**2 + diagonal**2) / (total + _QUIET))
 
 
-SURROUNDINGS = Source("surroundings", surroundings, partial(fit_network, blend=True))
+SURROUNDINGS = Source("surroundings", surroundings, partial(fit_network, decay=0.4, blend=True))
 SURROUNDINGS_LIKELIHOOD = Source(
-    "surroundings, by likelihood", surroundings, partial(fit_gaussians, pooling=0.5, floor=0.01)
+    "surroundings, by likelihood", surroundings, partial(fit_gaussians, pooling=0.25, floor=0.01)
 )
