@@ -125,7 +125,8 @@ class Icare(Published):
 
     @classmethod
     def learn(cls, features: Columns, samples: Samples, decision: DecisionRules) -> Self:
-        return cls(decision, fit_network(features["spectrum"], samples, decay=0.1))
+        network = fit_network(features["spectrum"], samples, decay=0.1)
+        return cls(decision, network.expecting(np.bincount(samples.classes)))  # as if taught without weights
 
     def masses(self, features: Columns) -> dict[str, Mass]:
         scores = {"spectrum": self.network.probabilities(features["spectrum"])}

@@ -9,7 +9,7 @@ from beliefmap.rules import Finding
 _SHOWN = 6  # classes in the table; the JSON has them all
 _VERDICTS = {
     "accepted": "The result is accepted.",
-    "ambiguous": "The result is ambiguous: {second} is close behind.",
+    "ambiguous": "The result is ambiguous: it could also be {second}.",
     "unfamiliar": "The place is unfamiliar: it is unlike the training sites, so check it or label it.",
     "conflicting": "The sources conflict, so check it.",
 }

@@ -22,6 +22,11 @@ class Network:
     def probabilities(self, features: Floats) -> Floats:
         return softmax(self.layers.outputs(features))
 
+    def expecting(self, shares: Floats) -> "Network":
+        """The network for classes that occur in these proportions, not equally."""
+        hidden, output = self.layers.biases
+        return Network(Perceptron(self.layers.weights, (hidden, output + np.log(shares))))
+
     @classmethod
     def average(cls, networks: Sequence["Network"]) -> "Network":
         """One network whose log scores are the mean of theirs: their hidden layers, side by side."""
