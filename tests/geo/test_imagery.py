@@ -168,8 +168,9 @@ def test_limits_are_robust_and_never_empty():
     values = IMAGE.astype(np.float32) - 100
     values[0, 0, :3], values[1], values[2] = 1e20, 1e9, np.nan
     profile = BandProfile.of(open_scene(values))
-    assert -100 < profile.low[0] < profile.high[0] < 150
-    assert (profile.high.astype(np.float32) > profile.low.astype(np.float32)).all()
+    low, high = profile.limits
+    assert -100 < low[0] < high[0] < 150
+    assert (high.astype(np.float32) > low.astype(np.float32)).all()
     with pytest.raises(InputError, match="no data"):
         BandProfile.of(open_scene(values[2]))
 

@@ -128,8 +128,7 @@ def _one_band(scene: Scene, band: int | str | None) -> Scene:
 
 def _spread(scene: Scene) -> tuple[float, float]:
     """The band's limits without its outliers, in few enough digits to be typed back as --range."""
-    profile = BandProfile.of(scene)
-    low, high = float(profile.low[0]), float(profile.high[0])
+    low, high = (float(limit[0]) for limit in BandProfile.of(scene).limits)
     digits = 3 - math.floor(math.log10(high - low))
     return round(low, digits), round(high, digits)
 

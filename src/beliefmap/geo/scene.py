@@ -133,12 +133,10 @@ def _finest(grids: Sequence[Grid]) -> Grid:
 
 @dataclass(frozen=True)
 class BandProfile:
-    """The training scene's bands: their names, and the limits of their usual values."""
+    """The training scene's bands: their names, and where their values lie."""
 
     names: tuple[str, ...]
     origins: tuple[str, ...]
-    low: Coordinates
-    high: Coordinates
     rgb: tuple[int, int, int]
     scale: ValueScale
 
@@ -151,10 +149,14 @@ class BandProfile:
             )
         scale = ValueScale.of(values, scene.eight_bit)
         scale.note_empty(scene.names)
-        least, low, _, high, greatest = np.nan_to_num(scale.quantiles)
+        return cls(scene.names, scene.origins, display_bands(scene.names), scale)
+
+    @property
+    def limits(self) -> tuple[Coordinates, Coordinates]:
+        """Each band's low and high without its outliers. High is above low even for a constant band."""
+        least, low, _, high, greatest = np.nan_to_num(self.scale.quantiles)
         low, high = np.where(high > low, [low, high], [least, greatest])
-        high = np.where(high > low, high, low + np.maximum(1, abs(low)))
-        return cls(scene.names, scene.origins, low, high, display_bands(scene.names), scale)
+        return low, np.where(high > low, high, low + np.maximum(1, abs(low)))
 
     def match(self, scene: Scene) -> Scene:
         """The scene as `arrange` gives it, unless its values are on another scale or its unnamed bands are shuffled."""
