@@ -1,5 +1,6 @@
 import json
 import pickle
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from safetensors.numpy import save_file
 
 import beliefmap
 from beliefmap import InputError, Model
+from beliefmap.model import storage
 
 SAVED = sorted(Path(__file__).parent.glob("saved/*.beliefmap"))
 
@@ -52,3 +54,20 @@ def test_a_newer_format_is_refused(mapped, tmp_path):
     save_file({}, tmp_path / "model", {"beliefmap": json.dumps(header | {"format": 99})})
     with pytest.raises(InputError, match="newer beliefmap"):
         Model.load(tmp_path / "model")
+
+
+def test_arrays_that_do_not_fit_together_are_refused_despite_their_checksum(mapped, tmp_path):
+    with safe_open(mapped.folder / "model.beliefmap", "numpy") as file:
+        header = json.loads(file.metadata()["beliefmap"])
+        arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    model, loaded = Model.load(mapped.folder / "model.beliefmap"), []
+    for name, array in arrays.items():
+        crafted = arrays | {name: np.concatenate([array, array], axis=-1)}
+        checksum = storage._checksum(header["model"], crafted)
+        save_file(crafted, tmp_path / "model", {"beliefmap": json.dumps(header | {"checksum": checksum})})
+        with suppress(InputError):
+            Model.load(tmp_path / "model")
+            loaded.append(array)
+    # Only lists of examples may have any length.
+    free = [model.bands.scale.examples, model.method.familiarity.examples, *model.method.shares.recognised]
+    assert [array.shape for array in loaded] == [array.shape for array in free]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,6 +17,17 @@ class Perceptron:
 
     weights: tuple[Floats, ...]
     biases: tuple[Floats, ...]
+
+    def __post_init__(self) -> None:
+        # The kernel checks no index, and the arrays may come from a file.
+        shapes = [(weights.shape, biases.shape) for weights, biases in zip(self.weights, self.biases, strict=True)]
+        if shapes != [((below, above), (above,)) for below, above in pairwise(self.sizes)]:
+            raise ValueError("The network's weights and biases do not fit together.")
+
+    @property
+    def sizes(self) -> list[int]:
+        """The number of inputs, then of each layer's units."""
+        return [len(self.weights[0]), *map(len, self.biases)]
 
     def outputs(self, inputs: Floats) -> Floats:
         """Run (inputs, ...) values through the network. A missing input makes every output missing.
@@ -34,7 +46,7 @@ class Perceptron:
     def _packed(self) -> tuple[Floats, Integers]:
         """Each unit's weights and then its bias, layer after layer; and the sizes of the layers."""
         units = [np.vstack(layer).T.ravel() for layer in zip(self.weights, self.biases, strict=True)]
-        return np.concatenate(units, dtype=np.float32), np.array([len(self.weights[0]), *map(len, self.biases)])
+        return np.concatenate(units, dtype=np.float32), np.array(self.sizes)
 
 
 @kernel

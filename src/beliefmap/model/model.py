@@ -16,6 +16,7 @@ from beliefmap.geo.staging import staged_file
 from beliefmap.model import storage
 from beliefmap.model.fusion import Fusion
 from beliefmap.model.published import PUBLISHED, Published
+from beliefmap.model.shapes import check_shapes
 from beliefmap.model.shares import ShareEstimator
 from beliefmap.model.weights import Weights
 from beliefmap.sources.components import Components
@@ -36,6 +37,10 @@ class Model:
     method: Fusion | Published = field(repr=False)
     expertise: Expertise | None = field(repr=False)
     record: dict[str, Any] = field(repr=False)  # the training's part of the report
+
+    def __post_init__(self) -> None:
+        if self.storable:
+            check_shapes(self.legend, self.bands, self.components, self.method, self.expertise)
 
     @property
     def learned_terrain(self) -> bool:
@@ -65,7 +70,7 @@ class Model:
     @staticmethod
     def load(path: str | PathLike[str]) -> "Model":
         model = storage.read(Path(path), _KINDS)
-        if not isinstance(model, Model):
+        if not (isinstance(model, Model) and model.storable):
             raise InputError(f"{path} is not a beliefmap model.")
         return model
 

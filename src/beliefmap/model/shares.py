@@ -30,6 +30,8 @@ class Prior:
         Where a rare class claims a pixel from a likelier one, it is lifted just past that one. The pixel is then
         ambiguous, which is the truth.
         """
+        if len(likelihoods) != len(self.shares):  # the kernel checks no index
+            raise ValueError(f"There are {len(self.shares)} shares for {len(likelihoods)} classes.")
         chances, classes = np.empty(likelihoods.shape, np.float32), np.zeros(likelihoods.shape[1:], np.int16)
         shares, claims = np.array([self.shares, self.claims], np.float32)
         _claim(

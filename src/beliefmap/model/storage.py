@@ -45,7 +45,7 @@ def read(path: Path, kinds: Iterable[type]) -> Any:
         return _build(header["model"], arrays, {kind.__name__: kind for kind in kinds})
     except InputError:
         raise
-    except (SafetensorError, LookupError, TypeError, ValueError, RecursionError) as error:
+    except (SafetensorError, AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or is not a beliefmap model.") from error
 
 
