@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from numbers import Real
 from pathlib import Path
 from typing import Any, cast
 
@@ -61,6 +62,7 @@ def classify(
             model = Model.load(Result(model).folder / MODEL_FILE if Path(model).is_dir() else model)
         if legend is not None:
             model = model.restyled(model.legend.restyled(legend))
+        order.check(model.record["method"], model.legend)
         inputs = Inputs.open(images, dem, layers, mask, nodata, crs, dem_unit)
         inputs = replace(inputs, scene=model.bands.match(inputs.scene))
         logger.info(inputs.describe())
@@ -78,8 +80,15 @@ class Order:
     sweep: Sweep
 
     def __post_init__(self) -> None:
-        if isinstance(self.shares, str) and self.shares not in ("estimate", "equal"):
+        if not (isinstance(self.shares, Mapping) or str(self.shares) in ("estimate", "equal")):
             raise InputError(f"--shares takes estimate, equal or NAME=SHARE,NAME=SHARE,..., not {self.shares!r}.")
+
+    def check(self, method: str, legend: Legend) -> None:
+        """Refuse shares that do not suit the model, which need not be trained yet."""
+        if method != "fusion" and self.shares != "estimate":
+            raise InputError("Only the method fusion allows for class shares. Leave out --shares.")
+        if not isinstance(self.shares, str):
+            _given_shares(self.shares, legend)
 
     @bounded_cache()
     def fill(self, model: Model, inputs: Inputs) -> Result:
@@ -92,8 +101,6 @@ class Order:
             record["settings"]["shares"] = self.shares if isinstance(self.shares, str) else "given"
             for entry, share, claim in zip(record["classes"], mapper.prior.shares, mapper.prior.claims, strict=True):
                 entry["share"], entry["claim"] = float(share), float(claim)
-        elif self.shares != "estimate":
-            raise InputError("Only the method fusion allows for class shares. Leave out --shares.")
 
         def finish(staging: Path, record: Record, sums: Arrays) -> None:
             _check_outcome(record)
@@ -147,11 +154,13 @@ def _given_shares(given: Mapping[Any, float], legend: Legend) -> Floats:
     places |= {name_key(name): index for index, name in enumerate(legend.names)}
     shares = np.full(len(legend), np.nan)
     for name, share in given.items():
-        if name_key(str(name)) not in places:
+        if (place := places.get(name_key(name))) is None:
             raise InputError(f"--shares names {name!r}, which is no class. The classes are: {listed(legend.names)}.")
-        if not 0 < share < np.inf:
-            raise InputError(f"The share of {name} must be above 0, not {share:g}.")
-        shares[places[name_key(str(name))]] = share
+        if not (isinstance(share, Real) and 0 < float(share) < np.inf):
+            raise InputError(f"The share of {name} must be a number above 0, not {share!r}.")
+        if not np.isnan(shares[place]):
+            raise InputError(f"--shares names {legend.names[place]} twice.")
+        shares[place] = share
     if missing := [name for name, share in zip(legend.names, shares, strict=True) if np.isnan(share)]:
         raise InputError(f"--shares needs a share for every class, and lacks {listed(missing)}.")
     return np.asarray(shares / shares.sum())

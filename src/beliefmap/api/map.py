@@ -1,6 +1,7 @@
 """`map`: train on a scene, then classify it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from beliefmap.api.classify import Order, Shares
@@ -19,6 +20,18 @@ def map(
     *,
     output: PathLike | None = None,
     overwrite: bool = False,
+    field: str | None = None,
+    labels_layer: str | None = None,
+    labels_crs: Any = None,
+    ignore: Iterable[object] = (),
+    legend: PathLike | None = None,
+    rules: PathLike | None = None,
+    method: str = "fusion",
+    lead: float | None = None,
+    ignorance: float | None = None,
+    conflict: float | None = None,
+    sources: Sequence[Any] = (),
+    seed: int = 0,
     dem: Any = None,
     layers: Mapping[str, Any] | None = None,
     mask: Any = None,
@@ -30,12 +43,13 @@ def map(
     workers: int | None = None,
     tile: int | None = None,
     scheduler: str | None = None,
-    **teaching: Any,
 ) -> Result:
-    """Takes the keywords of both `train` and `classify`, and gives the same pixels as one after the other."""
-    lesson = Lesson(labels, **teaching)
+    """Train on a scene and map it. The keywords, and the pixels, are those of `train` and then `classify`."""
+    lesson = Lesson(
+        labels, field, labels_layer, labels_crs, ignore, legend, rules, method, lead, ignorance, conflict, sources, seed
+    )
     order = Order(output, overwrite, shares, probabilities, Sweep(workers, tile, scheduler))
-    check_folder(output, overwrite, given_paths(images, dem, mask, layers, labels, lesson.rules, lesson.legend))
+    check_folder(output, overwrite, given_paths(images, dem, mask, layers, labels, rules, legend))
     with collect_notes():
         inputs = Inputs.open(images, dem, layers, mask, nodata, crs, dem_unit)
-        return order.fill(lesson.teach(inputs, order.sweep), inputs)
+        return order.fill(lesson.teach(inputs, order.sweep, partial(order.check, method)), inputs)

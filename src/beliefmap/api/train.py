@@ -1,6 +1,6 @@
 """`train`: learn a model from a scene and its labelled sites."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from beliefmap.errors import InputError
 from beliefmap.evidence import DecisionRules
 from beliefmap.geo.files import bounded_cache
 from beliefmap.geo.labels import Labels, read_labels
+from beliefmap.geo.legend import Legend
 from beliefmap.geo.scene import BandProfile
 from beliefmap.geo.staging import PathLike, check_output
 from beliefmap.model.fusion import DECISION, SOURCES
@@ -41,6 +42,18 @@ def train(
     *,
     output: PathLike | None = None,
     overwrite: bool = False,
+    field: str | None = None,
+    labels_layer: str | None = None,
+    labels_crs: Any = None,
+    ignore: Iterable[object] = (),
+    legend: PathLike | None = None,
+    rules: PathLike | None = None,
+    method: str = "fusion",
+    lead: float | None = None,
+    ignorance: float | None = None,
+    conflict: float | None = None,
+    sources: Sequence[Any] = (),
+    seed: int = 0,
     dem: Any = None,
     layers: Mapping[str, Any] | None = None,
     mask: Any = None,
@@ -48,17 +61,27 @@ def train(
     crs: Any = None,
     dem_unit: str | None = None,
     workers: int | None = None,
-    **teaching: Any,
 ) -> Model:
-    """Learn a model, and save it if there is an `output`. The other keywords are those of `Lesson`.
+    """Learn a model, and save it if there is an `output`.
 
     Images and rasters may be paths, NumPy arrays or xarray objects; labels also a GeoDataFrame.
+
+    field : the column that holds the class
+    ignore : codes, names or colours that mean "no label"
+    legend : a CSV of names and colours
+    rules : a file of expert rules, which may speak of the `dem` and of the `layers` by name
+    method : "fusion", "jia-li", "zheng" or "icare"
+    lead, ignorance, conflict : the thresholds of the decision rules; by default the method's own
+    sources : your own, each a `Source` or a scikit-learn classifier
+    labels_crs, crs, nodata, dem_unit : what the files lack, or have wrong
     """
-    lesson = Lesson(labels, **teaching)
+    lesson = Lesson(
+        labels, field, labels_layer, labels_crs, ignore, legend, rules, method, lead, ignorance, conflict, sources, seed
+    )
     if output is not None:
-        if lesson.sources:
+        if sources:
             raise InputError(UNSTORABLE)
-        check_output(output, overwrite, given_paths(images, dem, mask, layers, labels, lesson.rules, lesson.legend))
+        check_output(output, overwrite, given_paths(images, dem, mask, layers, labels, rules, legend))
     with collect_notes():
         model = lesson.teach(Inputs.open(images, dem, layers, mask, nodata, crs, dem_unit), Sweep(workers))
     if output is not None:
@@ -70,8 +93,8 @@ def given_paths(*given: Any) -> list[PathLike]:
     """The files among some arguments, which no output may replace."""
     paths: list[PathLike] = []
     for item in given:
-        if isinstance(item, list | tuple | dict):
-            paths += given_paths(*(item.values() if isinstance(item, dict) else item))
+        if isinstance(item, list | tuple | Mapping):
+            paths += given_paths(*(item.values() if isinstance(item, Mapping) else item))
         elif isinstance(item, str) or hasattr(item, "__fspath__"):
             paths.append(item)
     return paths
@@ -82,42 +105,47 @@ class Lesson:
     """What to learn from, and how."""
 
     labels: Any
-    field: str | None = None  # the column that holds the class
-    labels_layer: str | None = None
-    labels_crs: Any = None
-    ignore: Iterable[object] = ()  # codes, names or colours that mean "no label"
-    legend: PathLike | None = None  # a CSV of names and colours
-    rules: PathLike | None = None
-    method: str = "fusion"
-    lead: float | None = None  # the thresholds of the decision rules; by default the method's own
-    ignorance: float | None = None
-    conflict: float | None = None
-    sources: Sequence[Any] = ()  # your own: each a `Source` or a scikit-learn classifier
-    seed: int = 0
+    field: str | None
+    labels_layer: str | None
+    labels_crs: Any
+    ignore: Iterable[object]
+    legend: PathLike | None
+    rules: PathLike | None
+    method: str
+    lead: float | None
+    ignorance: float | None
+    conflict: float | None
+    sources: Sequence[Any]
+    seed: int
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise InputError(f"There is no method {self.method!r}. Choose from {', '.join(METHODS)}.")
-        if self.seed not in range(2**31):
-            raise InputError(f"The seed must be a whole number from 0 to {2**31 - 1}, not {self.seed}.")
+        if not (isinstance(self.seed, int | np.integer) and 0 <= self.seed < 2**31):
+            raise InputError(f"The seed must be a whole number from 0 to {2**31 - 1}, not {self.seed!r}.")
         if self.rules is not None and self.method not in ("fusion", "icare"):
             raise InputError(f"The method {self.method} takes no rules. Use fusion or icare, or leave out --rules.")
+        if not isinstance(self.sources, list | tuple):
+            raise InputError("`sources` takes a list, even of one source.")
         if self.sources and self.method != "fusion":
             raise InputError("Only the method fusion takes your own sources.")
 
     @bounded_cache()
-    def teach(self, inputs: Inputs, sweep: Sweep) -> Model:
-        """The model. It is the same whatever the number of workers."""
+    def teach(self, inputs: Inputs, sweep: Sweep, check: Callable[[Legend], object] | None = None) -> Model:
+        """The model, the same whatever the number of workers. `check` may refuse the classes before the long work."""
         with collect_notes() as notes:
             decision, own_sources, text = self._decision(), self._own_sources(), self._rule_text()
             profile = BandProfile.of(inputs.scene)
-            sites = Sites(self._read_labels(inputs), replace(sweep, scheduler=None), self.seed)
+            sites = Sites(self._read_labels(inputs), replace(sweep, scheduler=None), int(self.seed))
+            if check:
+                check(sites.labels.legend)
             rules = None if text is None else self._bind(text, inputs, sites)
+            inputs = inputs.used_by(rules[1] if rules else None)
             record: dict[str, Any] = {"method": self.method, "classes": class_records(sites)}
             _summarise(inputs, sites, record["classes"])
 
             fitted = fit(inputs, sites, self.method, decision, rules, own_sources)
-            record["settings"] = {"seed": self.seed, **{f"{name}_threshold": t for name, t in vars(decision).items()}}
+            record["settings"] = {"seed": sites.seed, **{f"{name}_threshold": t for name, t in vars(decision).items()}}
             record["inputs"] = [describe_input("labels", sites.labels.paths)]
             if sites.assessable.any():
                 record["validation"] = validation_record(fitted.held_out, fitted.bands, sites, inputs.scene.grid)
@@ -133,7 +161,7 @@ class Lesson:
         given = {"lead": self.lead, "ignorance": self.ignorance, "conflict": self.conflict}
         usual = DECISION if self.method == "fusion" else DecisionRules()
         try:
-            return replace(usual, **{name: value for name, value in given.items() if value is not None})
+            return replace(usual, **{name: float(value) for name, value in given.items() if value is not None})
         except ValueError as error:
             raise InputError(str(error)) from None
 

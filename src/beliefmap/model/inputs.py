@@ -1,12 +1,13 @@
 """A scene with its context, opened and checked."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from beliefmap.compiled import Booleans
+from beliefmap.errors import InputError
 from beliefmap.geo.grid import Window
 from beliefmap.geo.layers import Layer, open_layers
 from beliefmap.geo.legend import Legend
@@ -37,6 +38,8 @@ class Inputs:
         crs: Any = None,
         dem_unit: str | None = None,
     ) -> Self:
+        if not isinstance(layers, Mapping | None):
+            raise InputError("`layers` takes a dict of names and sources, such as {'rivers': 'rivers.gpkg'}.")
         scene = open_scene(images, nodata=nodata, crs=crs)
         overrides = {"nodata": nodata, "crs": crs, "dem_unit": dem_unit}
         return cls(
@@ -56,8 +59,11 @@ class Inputs:
 
     def bind(self, text: str, filename: str, legend: Legend) -> BoundRules:
         """Check a rule file against these inputs."""
-        book = parse_rules(text, filename)
-        rules = book.bind(legend, self.scene.names, self.terrain, self.layers, self.scene.grid)
-        if unused := sorted(self.layers.keys() - rules.layer_names):
+        return parse_rules(text, filename).bind(legend, self.scene.names, self.terrain, self.layers, self.scene.grid)
+
+    def used_by(self, rules: BoundRules | None) -> Self:
+        """Without the layers that no rule uses, so that the result does not depend on their files."""
+        used = rules.layer_names if rules else frozenset()
+        if unused := sorted(self.layers.keys() - used):
             note(f"No rule uses the layer {', '.join(unused)}.")
-        return rules
+        return replace(self, layers={name: layer for name, layer in self.layers.items() if name in used})

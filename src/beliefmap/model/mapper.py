@@ -41,7 +41,7 @@ class Mapper:
             note("The DEM is not used: the model has no terrain source, and no rule needs one.")
             inputs = replace(inputs, terrain=None)
         equal = np.full(len(model.legend), 1 / len(model.legend))
-        return cls(model, inputs, rules, Prior(equal, equal))
+        return cls(model, inputs.used_by(rules), rules, Prior(equal, equal))
 
     def estimate_prior(self, fusion: Fusion, sweep: Sweep) -> Prior:
         removed = self.model.expertise.removed if self.model.expertise else 0
