@@ -7,7 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from beliefmap import InputError, Result
-from beliefmap.cli.tables import print_confusion, print_table
+from beliefmap.report.text import Table
 
 CLASSES = [[0, 0, 1], [1, -1, -2]]
 
@@ -72,8 +72,8 @@ def test_what_is_absent_is_refused(make_result):
 
 
 def test_tables_line_up_and_keep_users_text_as_text(capsys):
-    print_table("Title", ["Class", "Sites"], [["[red]\x1b", 5], ["森林", 12]])
-    print_confusion(["a"], np.array([[1200, 3]]))
+    print(Table("Title", ["Class", "Sites"], [["[red]\x1b", 5], ["森林", 12]]), end="\n\n")
+    print(Table.of_confusion("Confusion", ["a"], ["a", "undecided"], np.array([[1200, 3]])))
     lines = capsys.readouterr().out.splitlines()
     assert lines[3:5] == ["  [red]       5", "  森林       12"]
     assert (lines[7].split(), lines[9].split()) == (["a", "undecided"], ["a", "1,200", "3"])

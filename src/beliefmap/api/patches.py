@@ -17,10 +17,9 @@ from beliefmap.geo.patches import find_patches
 from beliefmap.geo.staging import PathLike, check_output, staged_file
 from beliefmap.model.patches import Evidence
 from beliefmap.notes import collect_notes, note
+from beliefmap.report.record import MEASURES
+from beliefmap.report.text import Table, percent
 
-__all__ = ["PatchClassifier", "PatchResult", "patches"]
-
-MEASURES = ("confidence", "belief", "plausibility", "ignorance", "conflict")
 UNLABELLED = -1
 
 
@@ -30,12 +29,18 @@ def patches(
     *,
     output: PathLike | None = None,
     overwrite: bool = False,
-    **settings: Any,
+    method: str = "fusion",
+    fractal: str = "brownian",
+    solver: str = "genetic",
+    signs: str = "stable",
+    lead: float = DecisionRules.lead,
+    ignorance: float = DecisionRules.ignorance,
+    seed: int = 0,
 ) -> "PatchResult":
     """Classify the patches in `test_dir`, having learned from `train_dir`, which has a folder for each class.
 
-    Test patches in class folders are scored too. `output` is a CSV file with one row a patch. The `settings`,
-    such as `method`, are those of `PatchClassifier`.
+    Test patches in class folders are scored too. `output` is a CSV file with one row a patch. The other
+    keywords are those of `PatchClassifier`.
     """
     train_dir, test_dir = Path(train_dir), Path(test_dir)
     with collect_notes():
@@ -44,7 +49,10 @@ def patches(
         truth = _true_classes(tests, names)
         if output is not None:
             check_output(output, overwrite, [*examples, *tests])
-        classifier = PatchClassifier(**settings).fit(list(examples), list(examples.values()))
+        classifier = PatchClassifier(
+            method, fractal=fractal, solver=solver, signs=signs, lead=lead, ignorance=ignorance, seed=seed
+        )
+        classifier.fit(list(examples), list(examples.values()))
         files = [file.relative_to(test_dir).as_posix() for file in tests]
         result = PatchResult(classifier, files, truth, classifier.evidence(list(tests)))
     if output is not None:
@@ -120,6 +128,31 @@ class PatchResult:
             "confusion": self.confusion.tolist() if labelled else None,
             "patches": list(self.records()),
         }
+
+    def __str__(self) -> str:
+        unlabelled = [
+            (record["file"], record["class"] or "undecided", percent(record["confidence"]), record["verdict"])
+            for record in self.records()
+            if record["label"] is None
+        ]
+        parts: list[Table | str] = []
+        if unlabelled:
+            parts.append(Table("Patches", ("patch", "class", "confidence", "verdict"), unlabelled))
+        if self.accuracy is not None:
+            columns, given = ("forced", "right", "wrong", "undecided"), [*self.names, "undecided"]
+            scores = [(score["name"], *(percent(score[column]) for column in columns)) for score in self.scores()]
+            parts += [
+                Table(
+                    "Accuracy by forced choice, and the outcome under the decision rules", ("source", *columns), scores
+                ),
+                Table.of_confusion(
+                    "Confusion (rows: true class; columns: class given)", self.names, given, self.confusion
+                ),
+                f"Accuracy: {percent(self.accuracy)} of {self.confusion.sum()} patches",
+            ]
+        return "\n\n".join(map(str, parts))
+
+    __repr__ = __str__
 
     def write_csv(self, path: Path) -> None:
         records = list(self.records())

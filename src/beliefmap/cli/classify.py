@@ -1,10 +1,12 @@
+"""`beliefmap classify`."""
+
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
 
 from beliefmap.cli import options
-from beliefmap.cli.tables import print_result
+from beliefmap.cli.printing import print_result
 
 EXAMPLE = "beliefmap classify cover.beliefmap next-scene.tif -o next-cover"
 

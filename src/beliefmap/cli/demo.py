@@ -1,7 +1,9 @@
+"""`beliefmap demo`."""
+
 from pathlib import Path
 
 from beliefmap.cli import options
-from beliefmap.cli.tables import print_result
+from beliefmap.cli.printing import print_result
 
 EXAMPLE = "beliefmap demo -o first-map"
 

@@ -1,3 +1,5 @@
+"""`beliefmap explain`."""
+
 import json
 from pathlib import Path
 from typing import Annotated

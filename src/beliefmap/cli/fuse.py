@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from beliefmap.cli import options
-from beliefmap.cli.tables import print_result
+from beliefmap.cli.printing import print_result
 
 EXAMPLE = "beliefmap fuse forest.tif svm.tif --confusion forest.csv --confusion svm.csv -o fused"
 

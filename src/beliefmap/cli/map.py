@@ -1,5 +1,7 @@
+"""`beliefmap map`."""
+
 from beliefmap.cli import options
-from beliefmap.cli.tables import print_result
+from beliefmap.cli.printing import print_result
 
 EXAMPLE = "beliefmap map B02.tif B03.tif B04.tif B08.tif --labels sites.gpkg --dem srtm.tif -o cover"
 

@@ -2,14 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from beliefmap.cli import options
-
-if TYPE_CHECKING:
-    from beliefmap.api.patches import PatchResult
 
 EXAMPLE = "beliefmap patches photos/train photos/test --method jia-li -o verdicts.csv"
 
@@ -46,29 +43,4 @@ def command(
         output=output,
         overwrite=overwrite,
     )
-    if as_json:
-        print(json.dumps(result.to_dict(), indent=1, allow_nan=False))
-    else:
-        _print(result)
-
-
-def _print(result: "PatchResult") -> None:
-    from beliefmap.cli.tables import print_confusion, print_table
-    from beliefmap.report.text import percent
-
-    unlabelled = [
-        (record["file"], record["class"] or "undecided", percent(record["confidence"]), record["verdict"])
-        for record in result.records()
-        if record["label"] is None
-    ]
-    if unlabelled:
-        print_table("Patches", ("patch", "class", "confidence", "verdict"), unlabelled)
-    if result.accuracy is not None:
-        columns = ("forced", "right", "wrong", "undecided")
-        print_table(
-            "Accuracy by forced choice, and the outcome under the decision rules",
-            ("source", *columns),
-            [(score["name"], *(percent(score[column]) for column in columns)) for score in result.scores()],
-        )
-        print_confusion(result.names, result.confusion)
-        print(f"Accuracy: {percent(result.accuracy)} of {result.confusion.sum()} patches")
+    print(json.dumps(result.to_dict(), indent=1, allow_nan=False) if as_json else result)

@@ -1,3 +1,5 @@
+"""`beliefmap train`."""
+
 from pathlib import Path
 from typing import Annotated
 
