@@ -15,8 +15,8 @@ from beliefmap.features.fractal import ESTIMATORS
 from beliefmap.geo.patches import Patch, read_patch
 from beliefmap.geo.rasters import RasterLike
 from beliefmap.model.patches import Evidence
-from beliefmap.model.patches.fusion import Fusion
-from beliefmap.model.patches.published import SIGN_RULES, SOLVERS, JiaLi, Zheng
+from beliefmap.model.patches.fusion import PatchFusion
+from beliefmap.model.patches.published import SIGN_RULES, SOLVERS, PatchJiaLi, PatchZheng
 from beliefmap.model.patches.scale import Scale
 from beliefmap.notes import collect_notes
 
@@ -70,14 +70,14 @@ class PatchClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"Every training patch is of the class {str(names[0])!r}. Give two classes or more.")
         scale = Scale.of(patches)
         examples = scale.apply(patches), classes, len(names)
-        self.model_: Fusion | JiaLi | Zheng
+        self.model_: PatchFusion | PatchJiaLi | PatchZheng
         match self.method:
             case "jia-li":
-                self.model_ = JiaLi.fit(*examples, self.fractal)
+                self.model_ = PatchJiaLi.fit(*examples, self.fractal)
             case "zheng":
-                self.model_ = Zheng.fit(*examples, self.solver, self.signs, self.seed)
+                self.model_ = PatchZheng.fit(*examples, self.solver, self.signs, self.seed)
             case _:
-                self.model_ = Fusion.fit(*examples, self.seed)
+                self.model_ = PatchFusion.fit(*examples, self.seed)
         self.classes_, self.scale_ = names, scale
         return self
 

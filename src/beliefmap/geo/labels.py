@@ -16,7 +16,7 @@ from beliefmap.geo.files import bounded_cache
 from beliefmap.geo.grid import Grid, Window
 from beliefmap.geo.legend import ClassRaster, Legend, read_class_raster
 from beliefmap.geo.rasters import is_raster
-from beliefmap.geo.sampling import Indices, SiteSample
+from beliefmap.geo.site_sample import Indices, SiteSample
 from beliefmap.geo.tables import as_list, listed
 from beliefmap.geo.vectors import Features, read_vectors
 from beliefmap.notes import note

@@ -22,7 +22,7 @@ PULL = 50  # towards equal weights: a few hundred patches, nearly all of them ri
 
 
 @dataclass(frozen=True)
-class Fusion:
+class PatchFusion:
     learners: dict[str, KernelRidge]
     weights: Weights
 

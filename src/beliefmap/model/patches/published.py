@@ -1,6 +1,5 @@
 """The two texture papers on whole patches. docs/methods.md has the formulas and their standing."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from beliefmap.features.cooccurrence import grey_levels, patch_haralick
 from beliefmap.features.fractal import patch_fractal_dimension
 from beliefmap.features.genetic import evolve
 from beliefmap.features.markov import normal_equations
+from beliefmap.geo.writing import usable_cores
 from beliefmap.model.patches import Evidence
 from beliefmap.model.patches.scale import Scaled
 from beliefmap.notes import track
@@ -28,7 +28,7 @@ SIGN_RULES = ("stable", "literal")
 
 
 @dataclass(frozen=True)
-class JiaLi:
+class PatchJiaLi:
     """Fractal dimension and co-occurrence entropy, matched with a model base and fused by Dempster's rule."""
 
     estimator: str
@@ -46,7 +46,7 @@ class JiaLi:
 
 
 @dataclass(frozen=True)
-class Zheng:
+class PatchZheng:
     """The 24 parameters of a Markov field, compared by sign with each class's standard ones."""
 
     solver: str
@@ -91,5 +91,5 @@ def _solve(equations: Sequence[Equations], solver: str, seed: int) -> Floats:
             return evolve(matrix, vector, variance, seed)
         return vector if np.isnan(variance) else np.linalg.lstsq(matrix, vector)[0]
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         return np.array(list(track(pool.map(solve, equations), len(equations), "Solving fields")))
