@@ -28,7 +28,8 @@ def test_the_manuals_example_parses():
     book = parse_rules(textwrap.dedent(re.search(r"    # What.*?reserve\n", manual, re.DOTALL)[0]))
     assert [[len(premises) for premises in rule.conjunctions] for rule in book.rules] == [[1], [2], [1, 1], [2], [3]]
     assert book.needs_terrain
-    assert book.layer_names == {"rivers", "soil", "villages", "reserve"}
+    names = {name.key for rule in book.rules for name in rule.names}
+    assert names - {"elevation", "slope", "ndvi"} == {"rivers", "soil", "villages", "reserve"}
 
 
 def test_the_zion_rules_parse(real_data):
@@ -37,7 +38,7 @@ def test_the_zion_rules_parse(real_data):
 
 def test_only_what_rules_use_is_needed():
     book = parse_rules("let a = slope * soil\nlet b = band1 / Depth\nwater: often b above 1")
-    assert (book.needs_terrain, book.layer_names) == (False, {"depth"})
+    assert (book.needs_terrain, [name.key for let in book.lets for name in let.names]) == (False, ["band1", "depth"])
 
 
 def test_a_file_from_windows_in_any_case(tmp_path, park):

@@ -42,15 +42,6 @@ class RuleBook:
         from_dem = any(name.key in FROM_DEM for name in self._names())
         return from_dem or any(isinstance(condition, Facing | Landform) for condition in conditions)
 
-    @property
-    def layer_names(self) -> frozenset[str]:
-        """The names left for the scene to supply, in lower case: layers, or bands' own names.
-
-        Only binding tells the two apart: see `BoundRules.layer_names`.
-        """
-        known = {*FROM_DEM, *(let.name.key for let in self.lets)}
-        return frozenset(name.key for name in self._names() if name.key not in known and not band_position(name.key))
-
     def _names(self) -> Iterator[Name]:
         yield from (name for let in self.lets for name in let.names)
         yield from (name for rule in self.rules for name in rule.names)
