@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from beliefmap.compiled import Floats
+from beliefmap.compiled import Floats, Integers
 from beliefmap.features.perceptron import Perceptron
 from beliefmap.sources.samples import Samples
 from beliefmap.sources.scores import softmax, standardise
@@ -22,7 +22,7 @@ class Network:
     def probabilities(self, features: Floats) -> Floats:
         return softmax(self.layers.outputs(features))
 
-    def expecting(self, shares: Floats) -> "Network":
+    def expecting(self, shares: Floats | Integers) -> "Network":
         """The network for classes that occur in these proportions, not equally."""
         hidden, output = self.layers.biases
         return Network(Perceptron(self.layers.weights, (hidden, output + np.log(shares))))
