@@ -134,3 +134,9 @@ def test_no_class_is_erased_however_rare():
     assert classes[0, :500].mean() < 0.01
     assert_array_equal(chances.argmax(axis=0), classes)
     assert chances[1].max() < 0.51
+
+
+def test_sites_count_by_area_but_none_dominates():
+    sites = np.repeat(np.arange(5), 2)
+    samples = Samples(np.repeat([0, 0, 0, 0, 1], 2), sites, 2, site_pixels=np.array([10, 40, 50, 9000, 7]))
+    assert_allclose(np.bincount(sites, samples.weights), np.array([10, 40, 50, 50, 150]) / 30)

@@ -16,6 +16,7 @@ from beliefmap.geo.scene import BandProfile
 from beliefmap.geo.staging import PathLike, check_output
 from beliefmap.model.fusion import DECISION, SOURCES
 from beliefmap.model.inputs import Inputs
+from beliefmap.model.memory import bytes_per_pixel, plot_side
 from beliefmap.model.model import UNSTORABLE, Model
 from beliefmap.model.published import PUBLISHED
 from beliefmap.model.reliability import MAX_RELIABILITY
@@ -136,17 +137,22 @@ class Lesson:
         with collect_notes() as notes:
             decision, own_sources, text = self._decision(), self._own_sources(), self._rule_text()
             profile = BandProfile.of(inputs.scene)
-            sites = Sites(self._read_labels(inputs), replace(sweep, scheduler=None), int(self.seed))
+            labels = self._read_labels(inputs)
             if check:
-                check(sites.labels.legend)
-            rules = None if text is None else self._bind(text, inputs, sites)
-            inputs = inputs.used_by(rules[1] if rules else None)
+                check(labels.legend)
+            rules = None if text is None else self._bind(text, inputs, labels.legend)
+            bound = rules[1] if rules else None
+            inputs, side = (
+                inputs.used_by(bound),
+                plot_side(bytes_per_pixel(inputs.scene.count, len(labels.legend), bound)),
+            )
+            sites = Sites(labels, replace(sweep, scheduler=None), int(self.seed), side)
             record: dict[str, Any] = {"method": self.method, "classes": class_records(sites)}
             _summarise(inputs, sites, record["classes"])
 
             fitted = fit(inputs, sites, self.method, decision, rules, own_sources)
             record["settings"] = {"seed": sites.seed, **{f"{name}_threshold": t for name, t in vars(decision).items()}}
-            record["inputs"] = [describe_input("labels", sites.labels.paths)]
+            record["inputs"] = [describe_input("labels", labels.paths)]
             if sites.assessable.any():
                 record["validation"] = validation_record(fitted.held_out, fitted.bands, sites, inputs.scene.grid)
             if self.rules and rules and fitted.expertise and fitted.realisations is not None:
@@ -155,7 +161,7 @@ class Lesson:
                 record["inputs"].append(describe_input("rules", [Path(self.rules)]))
                 _note_contradictions(record["rules"])
             record["notes"] = list(notes)
-        return Model(sites.labels.legend, profile, fitted.components, fitted.method, fitted.expertise, record)
+        return Model(labels.legend, profile, fitted.components, fitted.method, fitted.expertise, record)
 
     def _decision(self) -> DecisionRules:
         given = {"lead": self.lead, "ignorance": self.ignorance, "conflict": self.conflict}
@@ -201,12 +207,12 @@ class Lesson:
             )
         return labels if self.legend is None else replace(labels, legend=labels.legend.restyled(self.legend))
 
-    def _bind(self, text: str, inputs: Inputs, sites: Sites) -> tuple[Expertise, BoundRules]:
+    def _bind(self, text: str, inputs: Inputs, legend: Legend) -> tuple[Expertise, BoundRules]:
         filename = Path(self.rules or "").name
-        rules = inputs.bind(text, filename, sites.labels.legend)
+        rules = inputs.bind(text, filename, legend)
         networks = rules.teach(self.seed) if self.method == "icare" else None
         untrusted = np.zeros((len(rules.rules), rules.class_count))
-        return Expertise(text, filename, sites.labels.legend, untrusted, untrusted[0], networks), rules
+        return Expertise(text, filename, legend, untrusted, untrusted[0], networks), rules
 
 
 def _summarise(inputs: Inputs, sites: Sites, classes: Sequence[Any]) -> None:

@@ -52,5 +52,8 @@ def main(arguments: list[str] | None = None) -> None:
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except MemoryError:
+        print("Error: out of memory. Try fewer --workers, or a smaller --tile.", file=sys.stderr)
+        sys.exit(2)
     finally:
         logger.removeHandler(handler)

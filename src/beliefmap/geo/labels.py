@@ -25,6 +25,7 @@ Booleans = NDArray[np.bool_]
 
 TILE = 256  # small enough for `usable` to read hundreds of bands
 BLOCKS = 16  # a label raster is cut into this many sites along its longer side
+FULL_CLASSES = 25  # with more, the sample stops growing and each class gets fewer pixels
 BACKGROUNDS = "0", "255", "-1", "-9999", "#000000", "#ffffff"
 DISPUTED = -2
 
@@ -37,7 +38,8 @@ class Labels:
     classes: Indices
     sites: Indices
     site_names: tuple[str, ...]
-    pixel_counts: Indices  # usable pixels of each class, before sampling
+    site_pixels: Indices  # usable pixels of each site, before sampling
+    pixel_counts: Indices  # and of each class
     paths: tuple[Path, ...] = ()
 
 
@@ -72,6 +74,8 @@ def read_labels(
     else:
         features = read_vectors(source, grid, layer=layer, crs=crs, must_overlap=True, option="--labels")
         sites = _feature_sites(features, grid, field, ignore)
+    if pixels_per_class and len(sites.legend) > FULL_CLASSES:
+        pixels_per_class = max(1, pixels_per_class * FULL_CLASSES // len(sites.legend))
     sample = SiteSample(sites.classes, pixels_per_class)
     disputed = unusable = 0
     for tile in grid.window.tiles(TILE):
@@ -112,10 +116,8 @@ def _gather(sites: _Sites, sample: SiteSample, grid: Grid) -> Labels:
     used, numbers = np.unique(drawn, return_inverse=True)
     rows, cols = np.divmod(pixels, grid.width)
     classes = np.searchsorted(kept, sites.classes[drawn])
-    site_names = tuple(map(sites.name, used))
-    return Labels(
-        sites.legend.select(kept.tolist()), rows, cols, classes, numbers, site_names, counts[kept], sites.paths
-    )
+    legend, site_names = sites.legend.select(kept.tolist()), tuple(map(sites.name, used))
+    return Labels(legend, rows, cols, classes, numbers, site_names, sample.site_counts[used], counts[kept], sites.paths)
 
 
 def _feature_sites(features: Features, grid: Grid, field: str | None, ignore: Sequence[object]) -> _Sites:

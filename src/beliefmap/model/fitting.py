@@ -111,7 +111,7 @@ def _fit_familiarity(reader: Reader, sites: Sites, features: Floats, spectra: Fl
         block = reader.block(plot)
         return block.at(surroundings(block), rows, cols)
 
-    scene = survey(reader.scene.grid, measure, 3000, sites.sweep, "Surveying the scene")
+    scene = survey(reader.scene.grid, measure, 3000, sites.side, sites.sweep, "Surveying the scene")
     scene = scene[:, np.isfinite(scene).all(axis=0)]
     scene, samples = scene if scene.size else features, sites.samples
 

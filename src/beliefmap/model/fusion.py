@@ -70,7 +70,9 @@ class Fusion:
 
         return in_strips(fuse, block.mapped, _over_tile(block, coarse), *fine.values())[0]
 
-    def survey(self, reader: Reader, sweep: Sweep, beside: Callable[[Block], Floats] | None = None) -> Floats:
+    def survey(
+        self, reader: Reader, side: int, sweep: Sweep, beside: Callable[[Block], Floats] | None = None
+    ) -> Floats:
         """(classes, n) probabilities at a fixed sample of the scene's pixels, with the rows that `beside` gives."""
 
         def measure(plot: Window, rows: Integers, cols: Integers) -> Floats:
@@ -80,7 +82,7 @@ class Fusion:
             planes = np.concatenate([planes, np.where(block.mapped, beside(block), np.nan)]) if beside else planes
             return planes[:, *picked]
 
-        return survey(reader.scene.grid, measure, 30_000, sweep, "Estimating the class shares")
+        return survey(reader.scene.grid, measure, 30_000, side, sweep, "Estimating the class shares")
 
     def weigh(self, block: Block, rules: RuleEvidence | None, prior: Prior) -> Weighing:
         opinions = self.opinions(block)

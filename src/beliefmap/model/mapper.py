@@ -12,6 +12,7 @@ from beliefmap.evidence import Judgement
 from beliefmap.geo.grid import Window
 from beliefmap.model.fusion import Fusion
 from beliefmap.model.inputs import Inputs
+from beliefmap.model.memory import bytes_per_pixel, plot_side
 from beliefmap.model.method import Weighing
 from beliefmap.model.model import Model
 from beliefmap.model.shares import Prior
@@ -20,6 +21,8 @@ from beliefmap.rules import BoundRules, parse_rules
 from beliefmap.sources.block import Block, Reader
 from beliefmap.sources.expertise import RuleEvidence
 from beliefmap.tiling import Sweep
+
+_PICTURED_RULES = 30  # each picture for the report takes memory
 
 
 @dataclass(frozen=True)
@@ -45,15 +48,11 @@ class Mapper:
 
     def estimate_prior(self, fusion: Fusion, sweep: Sweep) -> Prior:
         removed = self.model.expertise.removed if self.model.expertise else 0
-        return fusion.shares.estimate(fusion.survey(self._reader, sweep), removed)
+        return fusion.shares.estimate(fusion.survey(self._reader, plot_side(self.bytes_per_pixel), sweep), removed)
 
     @property
     def bytes_per_pixel(self) -> int:
-        """About how much memory a tile needs."""
-        planes = (
-            2 * self.inputs.scene.count + 2 * self.model.components.axes.shape[1] + 12 * len(self.model.legend) + 20
-        )
-        return 4 * int(planes) + (self.rules.bytes_per_pixel if self.rules else 0)
+        return bytes_per_pixel(self.inputs.scene.count, len(self.model.legend), self.rules)
 
     def weigh(self, tile: Window) -> tuple[Block, RuleEvidence | None, Weighing | None]:
         """A tile's block and rules, and its weighing unless it has nothing to map."""
@@ -73,7 +72,7 @@ class Mapper:
         if rules is None:
             return weighing.judgement, {"previews": previews}
         counts = _rule_counts(rules, weighing, block.mapped)
-        return weighing.judgement, {"previews": [*previews, *rules.realisations], "rules": counts}
+        return weighing.judgement, {"previews": [*previews, *rules.realisations[:_PICTURED_RULES]], "rules": counts}
 
     @cached_property
     def _reader(self) -> Reader:

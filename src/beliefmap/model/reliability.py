@@ -20,7 +20,9 @@ def weigh_rules(
 ) -> Expertise:
     """Fit the reliabilities, from the rules' realisations `at_sites` and over the scene as mapped without them."""
     count = sites.samples.class_count
-    surveyed = fusion.survey(reader, sites.sweep, lambda block: RuleEvidence(expertise, rules, block).realisations)
+    surveyed = fusion.survey(
+        reader, sites.side, sites.sweep, lambda block: RuleEvidence(expertise, rules, block).realisations
+    )
     likelihoods, in_scene = surveyed[:count], surveyed[count:]
     chances = likelihoods * fusion.shares.estimate(likelihoods).shares[:, None]
     chances /= chances.sum(axis=0)

@@ -15,7 +15,6 @@ from beliefmap.sources.samples import Samples
 from beliefmap.tiling import Sweep
 
 FOLDS = 4
-_LARGEST = 384  # side of a window, which bounds the memory
 _OVERHEAD = 20_000  # opening a window costs about as much as this many pixels
 
 Columns = dict[str, Floats]  # by name, (values, samples)
@@ -26,10 +25,12 @@ class Sites:
     labels: Labels
     sweep: Sweep
     seed: int
+    side: int  # of the largest window that fits in memory
 
     @cached_property
     def samples(self) -> Samples:
-        return Samples(self.labels.classes, self.labels.sites, len(self.labels.legend), self.seed)
+        labels = self.labels
+        return Samples(labels.classes, labels.sites, len(labels.legend), self.seed, labels.site_pixels)
 
     @cached_property
     def _folds(self) -> Integers:
@@ -80,10 +81,10 @@ class Sites:
 
     @cached_property
     def _groups(self) -> list[tuple[Window, Integers]]:
-        return _cover(np.stack([self.labels.rows, self.labels.cols]), np.arange(len(self.labels.rows)))
+        return _cover(np.stack([self.labels.rows, self.labels.cols]), np.arange(len(self.labels.rows)), self.side)
 
 
-def _cover(places: Integers, members: Integers) -> list[tuple[Window, Integers]]:
+def _cover(places: Integers, members: Integers, side: int) -> list[tuple[Window, Integers]]:
     """Windows that hold the members: one, or the covers of its two halves if those are cheaper to read."""
     (top, left), sizes = places[:, members].min(axis=1), np.ptp(places[:, members], axis=1) + 1
     whole = [(Window(int(top), int(left), *sizes.tolist()), members)]
@@ -91,8 +92,8 @@ def _cover(places: Integers, members: Integers) -> list[tuple[Window, Integers]]
         return whole
     along = places[sizes.argmax(), members]
     first = along < along.min() + sizes.max() / 2
-    halves = _cover(places, members[first]) + _cover(places, members[~first])
-    return whole if sizes.max() <= _LARGEST and sum(_costs(whole)) <= sum(_costs(halves)) else halves
+    halves = _cover(places, members[first], side) + _cover(places, members[~first], side)
+    return whole if sizes.max() <= side and sum(_costs(whole)) <= sum(_costs(halves)) else halves
 
 
 def _costs(cover: list[tuple[Window, Integers]]) -> Iterator[int]:

@@ -18,11 +18,14 @@ _ENOUGH = 30  # plots with data
 Measure = Callable[[Window, Integers, Integers], Floats]  # (values, rows, columns) at some rows and columns of a plot
 
 
-def survey(grid: Grid, measure: Measure, count: int, sweep: Sweep, description: str) -> Floats:
-    """(values, n) at up to about `count` pixels on a lattice, leaving out those where every value is NaN."""
+def survey(grid: Grid, measure: Measure, count: int, side: int, sweep: Sweep, description: str) -> Floats:
+    """(values, n) at up to about `count` pixels on a lattice, leaving out those where every value is NaN.
+
+    No plot is wider than `side`.
+    """
     plots = _PLOTS
     while True:
-        windows = _plots(grid, plots)
+        windows = _plots(grid, plots, side)
         area = sum(window.height * window.width for window in windows)
         step = int(np.sqrt(area * _PLOTS / plots / count))
         while gcd(step, 6) > 1:  # or the lattice could fall in step with cells and with coarser bands
@@ -39,10 +42,10 @@ def _thinned(measure: Measure, step: int, plot: Window) -> Floats:
     return values[:, ~np.isnan(values).all(axis=0)]
 
 
-def _plots(grid: Grid, count: int) -> list[Window]:
+def _plots(grid: Grid, count: int, side: int) -> list[Window]:
     height, width = grid.window.shape
     if height * width <= max(_WHOLE, count * _PLOT**2):
-        return list(grid.window.tiles(512))
+        return list(grid.window.tiles(side))
     spacing = np.sqrt(height * width / count)
     corners = [_corners(size, spacing) for size in (height, width)]
     return [Window(row, col, min(_PLOT, height), min(_PLOT, width)) for row, col in product(*corners)]

@@ -91,4 +91,4 @@ def _pairs(scene: Scene, sites: Sites) -> Floats:
         bands, rows, cols = scene.read(plot.grow(1)), rows - plot.row, cols - plot.col
         return np.stack([bands[:, rows + 1, cols + 1], bands[:, rows, cols]], axis=1)
 
-    return survey(scene.grid, measure, 20_000, sites.sweep, "Reading the bands").reshape(scene.count, 2, -1)
+    return survey(scene.grid, measure, 20_000, sites.side, sites.sweep, "Reading the bands").reshape(scene.count, 2, -1)

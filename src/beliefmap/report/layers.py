@@ -65,7 +65,7 @@ def rule_layers(rules: Sequence[RuleRecord], realisations: Sequence[NDArray[np.f
     stride = math.ceil(math.sqrt(sum(plane.size for plane in realisations) / _RULE_PIXELS))
     colours = [colour for _, colour in RULE_KEY]
     layers = []
-    for index, (rule, plane) in enumerate(zip(rules, realisations, strict=True)):
+    for index, (rule, plane) in enumerate(zip(rules, realisations, strict=False)):
         values = plane[::stride, ::stride]
         steps = sum((values > edge).view(np.uint8) for edge in (-0.5, -0.05, 0.05, 0.5))
         uri = _png(np.asarray(steps), np.isnan(values), colours)

@@ -24,7 +24,7 @@ def write_report(
 ) -> None:
     """Describe the rasters in `folder`.
 
-    `picture` is the scene as three bands, and `rule_maps` are the realisations of the record's rules. Each covers
+    `picture` is the scene as three bands, and `rule_maps` are the realisations of the record's first rules. Each covers
     the whole grid, at no more than `PREVIEW` pixels a side.
     """
     grid = read_grid(folder)

@@ -80,9 +80,11 @@ def _forest(bands: Floats, sites: Sites) -> Floats:
 
     def score(fold: int, own: Booleans) -> Floats:
         teaching = sites.teaching(fold)
-        forest = RandomForestClassifier(100, random_state=sites.seed, n_jobs=sites.sweep.threads)
-        forest.fit(bands.T[teaching], sites.samples.classes[teaching])
-        return np.asarray(forest.set_params(n_jobs=1).predict_proba(bands.T[own]).T)  # one thread sums in one order
+        rows, classes, votes = bands.T[teaching], sites.samples.classes[teaching], []
+        for grove in range(4):  # with many classes, all the trees at once would take gigabytes
+            trees = RandomForestClassifier(25, random_state=grove, n_jobs=sites.sweep.threads).fit(rows, classes)
+            votes.append(trees.set_params(n_jobs=1).predict_proba(bands.T[own]).T)  # one thread sums in one order
+        return np.asarray(np.mean(votes, axis=0))
 
     return sites.held_out(score)
 

@@ -53,7 +53,10 @@ class Familiarity:
         chosen = np.array([own[np.linspace(0, len(own) - 1, count).astype(int)] for own in by_site])
 
         drawn = samples.draw(scene.shape[1])
-        origins = Samples(np.repeat([0, 1], len(drawn)), np.tile(samples.sites[drawn], 2), 2, samples.seed)
+        groups = (
+            np.arange(2 * len(drawn)) % samples.site_count
+        )  # equal weights, and as much decay as the sites call for
+        origins = Samples(np.repeat([0, 1], len(drawn)), groups, 2, samples.seed)
         scene_odds = fit_network(np.hstack([features[:, drawn], scene]), origins, decay=0.5).layers
 
         gaussians = fit_gaussians(spectra, samples, pooling=0.2, floor=1e-3)

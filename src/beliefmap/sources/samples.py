@@ -17,6 +17,7 @@ class Samples:
     sites: Integers
     class_count: int
     seed: int = 0
+    site_pixels: Integers | None = None  # where the samples are only some of their sites' pixels
 
     def __len__(self) -> int:
         return len(self.classes)
@@ -31,8 +32,17 @@ class Samples:
 
     @cached_property
     def weights(self) -> Floats:
-        """Classes count equally, and within a class a site counts by the square root of its size."""
-        return balanced(self.classes, np.bincount(self.sites)[self.sites] ** -0.5)
+        """Classes count equally, and within a class a site counts by its area, but for no more than the second largest.
+
+        So a few small sites in odd places, as added to mend a map, do not pass for what the class is usually like.
+        """
+        drawn = np.bincount(self.sites)
+        sizes = drawn if self.site_pixels is None else self.site_pixels
+        areas = sizes[self.sites]
+        for index in np.unique(self.classes):
+            own = self.classes == index
+            areas[own] = np.minimum(areas[own], np.sort(sizes[np.unique(self.sites[own])])[-2:][0])
+        return balanced(self.classes, areas / drawn[self.sites])
 
     def draw(self, count: int) -> Integers:
         """Random samples, by weight and with replacement."""

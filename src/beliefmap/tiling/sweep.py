@@ -56,11 +56,9 @@ class Sweep:
             yield from track(zip(windows, _results(pool, windows), strict=True), len(windows), description)
 
     def _side(self, grid: Grid, halo: int, bytes_per_pixel: float) -> int:
-        largest = math.sqrt(TILE_MEMORY / bytes_per_pixel) - 2 * halo
-        if self.threads > 1:  # two whole tiles a worker, so that none is left alone with the last
-            largest = min(largest, max(math.sqrt(grid.height * grid.width / (2 * self.threads)), SHARED_SIDE))
-        # A tile much narrower than its halo saves little memory and repeats much work.
-        return next((side for side in SIDES if side <= max(largest, halo)), SIDES[-1])
+        # Two whole tiles a worker, so that none is left alone with the last.
+        shared = max(math.sqrt(grid.height * grid.width / (2 * self.threads)), SHARED_SIDE)
+        return affordable_side(halo, bytes_per_pixel, shared if self.threads > 1 else math.inf)
 
     def _pool(self, function: Callable[[Window], T]) -> AbstractContextManager[Pool[T]]:
         if self.scheduler is None:
@@ -68,6 +66,12 @@ class Sweep:
         from beliefmap.tiling.cluster import cluster_pool
 
         return cluster_pool(function, self.scheduler)
+
+
+def affordable_side(halo: int, bytes_per_pixel: float, at_most: float = math.inf) -> int:
+    """The largest tile that fits a worker's memory. One much narrower than its halo would only repeat work."""
+    largest = min(math.sqrt(TILE_MEMORY / bytes_per_pixel) - 2 * halo, at_most)
+    return next((side for side in SIDES if side <= max(largest, halo)), SIDES[-1])
 
 
 def _results(pool: Pool[T], windows: Sequence[Window]) -> Iterator[T]:
