@@ -26,7 +26,8 @@ with TemporaryDirectory() as temporary:
         "start-up": mapping.start_up_rows(folder),
     }
     chosen = options.only or [*parts, "variety"]
-    all_hold = print_rows(chain.from_iterable(rows for name, rows in parts.items() if name in chosen))
+    timed = [rows for name, rows in parts.items() if name in chosen]
+    all_hold = not timed or print_rows(chain(*timed))
     if "variety" in chosen:
         (folder / "variety").mkdir()
         print()

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import rasterio
@@ -155,3 +157,13 @@ def test_explain_refuses_changed_inputs(plain, tmp_path):
     save_raster(scene, image(seed=1), GRID)
     with pytest.raises(InputError, match="has changed"):
         beliefmap.explain(result, (500245, 5699755))
+
+
+def test_many_bands_give_the_same_pixels_in_any_tiling(files, tmp_path):
+    random = np.random.default_rng(0)
+    mixed = np.tensordot(random.random((30, 3)), image(), 1) + random.normal(0, 2, (30, *TRUTH.shape))
+    wide = np.tile(mixed, 2).astype(np.float32)  # reaches into a second piece
+    scene = save_raster(tmp_path / "many.tif", wide, replace(GRID, width=2 * GRID.width))
+    result = beliefmap.map(scene, files / "sites.gpkg", field="code")
+    assert (result.classes == np.tile(CODES, 2)).mean() > 0.9
+    assert_same_pixels(beliefmap.classify(result, scene, tile=90), result)

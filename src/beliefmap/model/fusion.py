@@ -75,8 +75,10 @@ class Fusion:
     ) -> Floats:
         """(classes, n) probabilities at a fixed sample of the scene's pixels, with the rows that `beside` gives."""
 
+        unmasked = replace(reader, mask=None) if reader.mask else reader
+
         def measure(plot: Window, rows: Integers, cols: Integers) -> Floats:
-            block, picked = replace(reader, mask=None).block(plot), (rows - plot.row, cols - plot.col)
+            block, picked = unmasked.block(plot), (rows - plot.row, cols - plot.col)
             planes = np.full((len(self.weights.offsets), *plot.shape), np.nan, np.float32)
             planes = self.probabilities(block, self.opinions(block)) if block.mapped.any() else planes
             planes = np.concatenate([planes, np.where(block.mapped, beside(block), np.nan)]) if beside else planes

@@ -18,7 +18,7 @@ from beliefmap.model.model import Model
 from beliefmap.model.shares import Prior
 from beliefmap.notes import note
 from beliefmap.rules import BoundRules, parse_rules
-from beliefmap.sources.block import Block, Reader
+from beliefmap.sources.block import MANY_BANDS, Block, Reader
 from beliefmap.sources.expertise import RuleEvidence
 from beliefmap.tiling import Sweep
 
@@ -52,7 +52,8 @@ class Mapper:
 
     @property
     def bytes_per_pixel(self) -> int:
-        return bytes_per_pixel(self.inputs.scene.count, len(self.model.legend), self.rules)
+        count, reads_bands = self.inputs.scene.count, self.rules or not self.model.storable
+        return bytes_per_pixel(count if reads_bands else min(count, MANY_BANDS), len(self.model.legend), self.rules)
 
     def weigh(self, tile: Window) -> tuple[Block, RuleEvidence | None, Weighing | None]:
         """A tile's block and rules, and its weighing unless it has nothing to map."""
@@ -68,7 +69,7 @@ class Mapper:
         block, rules, weighing = self.weigh(tile)
         if weighing is None:
             return None, {}
-        previews = [block.crop(block.bands[band]) for band in self.model.bands.rgb]
+        previews = list(block.picture)
         if rules is None:
             return weighing.judgement, {"previews": previews}
         counts = _rule_counts(rules, weighing, block.mapped)
@@ -76,7 +77,9 @@ class Mapper:
 
     @cached_property
     def _reader(self) -> Reader:
-        return Reader(self.inputs.scene, self.model.components, self.inputs.terrain, self.inputs.mask)
+        return Reader(
+            self.inputs.scene, self.model.components, self.inputs.terrain, self.inputs.mask, self.model.bands.rgb
+        )
 
 
 def _rule_counts(rules: RuleEvidence, weighing: Weighing, mapped: Booleans) -> Integers:

@@ -1,8 +1,8 @@
 """What the sources see of one tile."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,9 +14,11 @@ from beliefmap.geo.mask import Mask
 from beliefmap.geo.scene import Scene
 from beliefmap.geo.terrain import Relief, Terrain
 from beliefmap.sources.components import Components
+from beliefmap.sources.pieces import Pieces
 
 CELL = 4  # wide windows vary slowly, so they are measured once for each cell of this many pixels a side
 HALO = 36  # no source looks further from a cell
+MANY_BANDS = 24  # beyond this, decoding them costs more than all the rest
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,26 @@ class Reader:
     components: Components
     terrain: Terrain | None = None
     mask: Mask | None = None
+    shown: tuple[int, ...] = ()  # the bands of the report's picture
+
+    @cached_property
+    def pieces(self) -> Pieces | None:
+        """With many bands, blocks are put together from pieces that are already reduced to components."""
+        if self.scene.count <= MANY_BANDS:
+            return None
+        planes = self.components.axes.shape[1] + len(self.shown)
+        return Pieces(partial(_read_reduced, replace(self)), self.scene.grid.window, planes)
+
+    def reduce(self, bands: Floats) -> Floats:
+        """The grey image, the components and the shown bands."""
+        return in_strips(lambda part: [np.concatenate([self.components.project(part), part[[*self.shown]]])], bands)[0]
 
     def block(self, tile: Window) -> "Block":
         return Block(self, tile)
+
+
+def _read_reduced(reader: Reader, window: Window) -> Floats:
+    return reader.reduce(reader.scene.read(window))
 
 
 @dataclass(frozen=True)
@@ -56,11 +75,16 @@ class Block:
 
     @cached_property
     def _projected(self) -> Floats:
-        return in_strips(lambda bands: [self.reader.components.project(bands)], self.bands)[0]
+        return self.reader.pieces.read(self.window) if self.reader.pieces else self.reader.reduce(self.bands)
 
     @property
     def components(self) -> Floats:
-        return self._projected[1:]
+        return self._projected[1 : self.reader.components.axes.shape[1]]
+
+    @property
+    def picture(self) -> Floats:
+        """The shown bands, over the tile."""
+        return self.crop(self._projected[self.reader.components.axes.shape[1] :])
 
     @cached_property
     def pyramid(self) -> tuple[Floats, Floats, Floats]:
@@ -72,7 +96,7 @@ class Block:
     def mapped(self) -> Booleans:
         """The pixels of the tile that have data and are not masked."""
         wanted = self.reader.mask.read(self.tile) if self.reader.mask else np.ones(self.tile.shape, bool)
-        return wanted & ~np.isnan(np.fmax.reduce(self.crop(self.bands))) if wanted.any() else wanted
+        return wanted & ~np.isnan(self.crop(self._projected[0])) if wanted.any() else wanted
 
     def measure(self, features: Callable[["Block"], Floats]) -> Floats:
         if features not in self._features:

@@ -1,6 +1,7 @@
 """From a scene's bands, however many and on whatever scale, to a grey image and a few clean components."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -63,7 +64,7 @@ class Components:
         values = bands.reshape(len(bands), -1)
         values = np.clip(values, *np.array([self.low, self.high], np.float32)[..., None])
         values -= self.mean.astype(np.float32)[:, None]
-        planes = self._projection(np.ones(len(bands), bool)).outputs(values)
+        planes = self._complete.outputs(values)
         gaps = np.flatnonzero(np.isnan(planes[0]) & ~np.isnan(np.fmax.reduce(values)))
         if gaps.size:
             present = ~np.isnan(values[:, gaps])
@@ -73,6 +74,10 @@ class Components:
                 known, pixels = present[:, members[0]], gaps[members]
                 planes[:, pixels] = self._projection(known).outputs(values[np.ix_(known, pixels)])
         return planes.reshape(-1, *bands.shape[1:])
+
+    @cached_property
+    def _complete(self) -> Perceptron:
+        return self._projection(np.ones(len(self.mean), bool))
 
     def _projection(self, known: Booleans) -> Perceptron:
         """From the known bands, less their means. A missing band counts as its regression on the known ones."""
