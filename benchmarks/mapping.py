@@ -49,12 +49,11 @@ def rows(case: Case, folder: Path) -> Iterator[Row]:
         10,
         detail=f"{one} / {theirs:.0f} s",
     )
-    two = classify(6000, "--workers", 2)
-    yield Row(
-        "Two workers, wall time, 6000²", "one worker", one.wall / two.wall, 1.7, detail=f"{two} / {one.wall:.1f} s wall"
-    )
 
-    small, large = classify(3472), classify(10980)
+    small, large = classify(3472, "--workers", 2), classify(10980, "--workers", 2)
+    alone = classify(10980, "--workers", 1)
+    detail = f"{large.wall:.1f} / {alone.wall:.1f} s wall"
+    yield Row("`classify`, 10980² on two workers", "one worker", alone.wall / large.wall, 1.7, detail=detail)
     yield Row("`classify`, cost of 10980²", "3472²", large.cpu / small.cpu, 11, True, f"{large} / {small.cpu:.1f} s")
     yield Row(
         "`classify`, memory for 10980²", "1.5 GiB", large.memory / (1.5 * 2**30), 1, True, f"{large.memory >> 20} MiB"

@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
@@ -26,3 +26,10 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # no folder is writable, as in a read-only container
         return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def aligned(count: int, dtype: DTypeLike) -> NDArray[Any]:
+    """An empty buffer that starts on a cache line. Vectors that straddle two lines can halve a kernel's speed."""
+    size = count * np.dtype(dtype).itemsize
+    spare = np.empty(size + 64, np.uint8)
+    return spare[-spare.ctypes.data % 64 :][:size].view(dtype)

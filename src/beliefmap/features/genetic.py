@@ -12,7 +12,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefmap.compiled import Floats, kernel
+from beliefmap.compiled import Floats, aligned, kernel
 
 Words = NDArray[np.uint32]
 
@@ -54,16 +54,19 @@ def rounds(matrix: Floats, vector: Floats, seed: int = 0) -> Iterator[Floats]:
     band[:, 1:REACH] *= 2
     vector = np.array(vector, np.float64)
     random = np.random.default_rng(seed)
-    genes = random.integers(2**32, size=WORDS * POPULATION, dtype=np.uint32)
+    genes, children = aligned(2 * WORDS * POPULATION, np.uint32).reshape(2, -1)
+    genes[:] = random.integers(2**32, size=WORDS * POPULATION, dtype=np.uint32)
+    values, costs = aligned((GENES + REACH) * POPULATION, np.float64), aligned(POPULATION, np.float64)
     streams = random.integers(1, 2**32, POPULATION, np.uint32)
     while True:
-        yield _run_round(band, vector, genes, streams)
+        yield _run_round(band, vector, genes, children, streams, values, costs).copy()
 
 
 @kernel
-def _run_round(band: Floats, vector: Floats, genes: Words, streams: Words) -> Floats:
-    children, parents = np.empty_like(genes), np.empty(POPULATION, np.uint32)
-    values, costs = np.empty((GENES + REACH) * POPULATION), np.empty(POPULATION)
+def _run_round(
+    band: Floats, vector: Floats, genes: Words, children: Words, streams: Words, values: Floats, costs: Floats
+) -> Floats:
+    parents = np.empty(POPULATION, np.uint32)
     elite = _evaluate(band, vector, genes, values, costs)
     for _ in range(ROUND):  # an even number of swaps leaves the last generation in the caller's array
         _reproduce(genes, costs, streams, parents, children)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from beliefmap.compiled import Floats, Integers, kernel
+from beliefmap.compiled import Floats, Integers, aligned, kernel
 
 _BATCH = 256  # samples whose activations stay in the first-level cache
 
@@ -39,7 +39,8 @@ class Perceptron:
         if len(samples) != sizes[0]:
             raise ValueError(f"The network takes {sizes[0]} inputs, not {len(samples)}.")
         results = np.empty((sizes[-1], samples.shape[1]), np.float32)
-        _forward(samples, units, sizes, np.empty((2, sizes.max(), _BATCH), np.float32), results)
+        scratch = aligned(2 * sizes.max() * _BATCH, np.float32).reshape(2, -1, _BATCH)
+        _forward(samples, units, sizes, scratch, results)
         return results.reshape(sizes[-1], *inputs.shape[1:])
 
     @cached_property
