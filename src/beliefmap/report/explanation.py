@@ -69,6 +69,8 @@ class Explanation:
             words.append(f"{len(backers)} of {len(self.sources)} sources back it, most of all {backers[0]}.")
         if dissent := next((source for source in heard if source.best != self.name), None):
             words.append(f"The strongest other voice is {dissent.name}, for {dissent.best}.")
+        if self.shares and len(backers) < len(heard) / 2 and self.name == max(self.shares, key=self.shares.__getitem__):
+            words.append("It is helped by being the commonest class in the scene.")
         if self.without_rules != self.name:
             words.append(f"Without the rules it would be {self.without_rules}.")
         return printable(" ".join([*words, _VERDICTS[self.verdict].format(second=second)]))
