@@ -142,10 +142,8 @@ class Lesson:
                 check(labels.legend)
             rules = None if text is None else self._bind(text, inputs, labels.legend)
             bound = rules[1] if rules else None
-            inputs, side = (
-                inputs.used_by(bound),
-                plot_side(bytes_per_pixel(inputs.scene.count, len(labels.legend), bound)),
-            )
+            inputs = inputs.used_by(bound)
+            side = plot_side(bytes_per_pixel(inputs.scene.count, len(labels.legend), bound))
             sites = Sites(labels, replace(sweep, scheduler=None), int(self.seed), side)
             record: dict[str, Any] = {"method": self.method, "classes": class_records(sites)}
             _summarise(inputs, sites, record["classes"])

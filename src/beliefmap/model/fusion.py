@@ -79,8 +79,10 @@ class Fusion:
 
         def measure(plot: Window, rows: Integers, cols: Integers) -> Floats:
             block, picked = unmasked.block(plot), (rows - plot.row, cols - plot.col)
-            planes = np.full((len(self.weights.offsets), *plot.shape), np.nan, np.float32)
-            planes = self.probabilities(block, self.opinions(block)) if block.mapped.any() else planes
+            if block.mapped.any():
+                planes = self.probabilities(block, self.opinions(block))
+            else:
+                planes = np.full((len(self.weights.offsets), *plot.shape), np.nan, np.float32)
             planes = np.concatenate([planes, np.where(block.mapped, beside(block), np.nan)]) if beside else planes
             return planes[:, *picked]
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from beliefmap.compiled import Floats, Integers
 from beliefmap.geo.grid import Grid, Window
+from beliefmap.sources.block import CELL
 from beliefmap.tiling import Sweep
 
 _WHOLE = 2_000_000  # pixels: up to here, reading all costs no more than plots with their halos
@@ -53,4 +54,4 @@ def _plots(grid: Grid, count: int, side: int) -> list[Window]:
 
 def _corners(size: int, spacing: float) -> list[int]:
     count = max(1, round(size / spacing))
-    return [max(0, int((index + 0.5) * size / count) - _PLOT // 2) // 4 * 4 for index in range(count)]
+    return [max(0, int((index + 0.5) * size / count) - _PLOT // 2) // CELL * CELL for index in range(count)]
