@@ -1,6 +1,8 @@
 import json
 import pickle
 from contextlib import suppress
+from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -71,3 +73,26 @@ def test_arrays_that_do_not_fit_together_are_refused_despite_their_checksum(mapp
     # Only lists of examples may have any length.
     free = [model.bands.scale.examples, model.method.familiarity.examples, *model.method.shares.recognised]
     assert [array.shape for array in loaded] == [array.shape for array in free]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda record: record.pop("settings"), "record.settings is missing"),
+        (lambda record: record.update(inputs=None), "record.inputs has a wrong value"),
+        (lambda record: record["validation"].update(accuracy="high"), "record.validation.accuracy has a wrong value"),
+        (lambda record: record["rules"][0].pop("line"), "record.rules[0].line is missing"),
+        (lambda record: record["rules"].pop(), "of another model"),
+        (lambda record: record["classes"].pop(), "of another model"),
+        (lambda record: record["validation"]["confusion"].pop(), "of another model"),
+        (lambda record: record["rules"][0].update(classes=["lava"]), "of another model"),
+        (lambda record: record.update(method="zheng"), "of another model"),
+    ],
+)
+def test_a_damaged_record_is_refused_despite_its_checksum(run, files, mapped, tmp_path, spoil, cause):
+    model = Model.load(mapped.folder / "model.beliefmap")
+    spoil(record := deepcopy(model.record))
+    replace(model, record=record).save(tmp_path / "model")
+    outcome = run("classify", tmp_path / "model", files / "scene.tif", "-o", tmp_path / "out")
+    assert outcome.status == 2
+    assert cause in outcome.err

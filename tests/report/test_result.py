@@ -1,5 +1,6 @@
 import html
 import io
+import json
 
 import matplotlib
 import numpy as np
@@ -77,3 +78,19 @@ def test_tables_line_up_and_keep_users_text_as_text(capsys):
     lines = capsys.readouterr().out.splitlines()
     assert lines[3:5] == ["  [red]       5", "  森林       12"]
     assert (lines[7].split(), lines[9].split()) == (["a", "undecided"], ["a", "1,200", "3"])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"classes": []}, "report.classes is missing"),
+        ({"classes": [{"code": 1}]}, r"report.classes\[0\].name is missing"),
+        ({"undecided": 3}, "report.undecided has a wrong value"),
+        ({"inputs": [None]}, r"report.inputs\[0\] has a wrong value"),
+    ],
+)
+def test_a_record_of_the_wrong_form_is_refused(make_result, change, cause):
+    result = make_result(CLASSES)
+    (result.folder / "report.json").write_text(json.dumps(result.report | change))
+    with pytest.raises(InputError, match=cause):
+        Result(result)

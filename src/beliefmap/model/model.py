@@ -16,7 +16,7 @@ from beliefmap.geo.staging import staged_file
 from beliefmap.model import storage
 from beliefmap.model.fusion import Fusion
 from beliefmap.model.published import PUBLISHED, Published
-from beliefmap.model.shapes import check_shapes
+from beliefmap.model.shapes import check_shapes, record_fault
 from beliefmap.model.shares import ShareEstimator
 from beliefmap.model.weights import Weights
 from beliefmap.sources.components import Components
@@ -36,7 +36,7 @@ class Model:
     components: Components = field(repr=False)
     method: Fusion | Published = field(repr=False)
     expertise: Expertise | None = field(repr=False)
-    record: dict[str, Any] = field(repr=False)  # the training's part of the report
+    record: dict[str, Any] = field(repr=False)  # a TrainingRecord
 
     def __post_init__(self) -> None:
         if self.storable:
@@ -72,6 +72,8 @@ class Model:
         model = storage.read(Path(path), _KINDS)
         if not (isinstance(model, Model) and model.storable):
             raise InputError(f"{path} is not a beliefmap model.")
+        if fault := record_fault(model.record, model.legend, model.method, model.expertise):
+            raise InputError(f"{path} is damaged: {fault}.")
         return model
 
 

@@ -1,12 +1,15 @@
-"""Checking that a model's arrays fit together. A checksum shows only that a file is as its author wrote it."""
+"""Checking that a model's parts fit together. A checksum shows only that a file is as its author wrote it."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from beliefmap.features.perceptron import Perceptron
 from beliefmap.geo.legend import Legend
 from beliefmap.geo.scene import BandProfile
 from beliefmap.model.fusion import SOURCES, Fusion
-from beliefmap.model.published import Icare, JiaLi, Published, Zheng
+from beliefmap.model.published import PUBLISHED, Icare, JiaLi, Published, Zheng
+from beliefmap.model.record import TrainingRecord
+from beliefmap.model.schema import faults
 from beliefmap.sources.components import Components
 from beliefmap.sources.expertise import Expertise
 from beliefmap.sources.gaussian import Gaussians
@@ -43,6 +46,23 @@ def check_shapes(
             agreements.append(_ends(method.network.layers) == (features, classes))
     if not all(agreements):
         raise ValueError("The model's arrays do not fit together.")
+
+
+def record_fault(record: Any, legend: Legend, method: Fusion | Published, expertise: Expertise | None) -> str | None:
+    """What keeps a stored record from describing the training of this model, if anything."""
+    if fault := next(faults(record, TrainingRecord, "record"), None):
+        return fault
+    rules, validation = record.get("rules", []), record.get("validation")
+    names = {name for rule in rules for name in rule["classes"]}
+    agreements = [
+        type(method) is {"fusion": Fusion, **PUBLISHED}.get(record["method"]),
+        tuple(entry["code"] for entry in record["classes"]) == legend.codes,
+        len(rules) == (len(expertise.reliabilities) if expertise else 0),
+    ]
+    if validation:
+        names.update(site[key] for site in validation["suspect_sites"] for key in ("label", "looks_like"))
+        agreements.append([len(row) for row in validation["confusion"]] == [len(legend)] * len(legend))
+    return None if all(agreements) and names <= set(legend.names) else "its record is of another model"
 
 
 def _fusion_agrees(fusion: Fusion, classes: int, components: int) -> Iterator[bool]:

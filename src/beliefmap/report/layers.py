@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
+from beliefmap.model.record import RuleRecord
 from beliefmap.report.rasters import read_layer
-from beliefmap.report.record import MEASURES, Record, RuleRecord
+from beliefmap.report.record import MEASURES, Record
 from beliefmap.report.style import MEANINGS, RAMPS, RULE_KEY, category_key
 
 PREVIEW = 1280

@@ -3,16 +3,19 @@
 import json
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, NotRequired, TypedDict, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 from beliefmap.errors import InputError
+from beliefmap.model.record import InputRecord as InputRecord
+from beliefmap.model.record import RuleRecord as RuleRecord
+from beliefmap.model.record import ValidationRecord
+from beliefmap.model.schema import faults
 
 FORMAT = 1
 RECORD_FILE = "report.json"
 PAGE_FILE = "report.html"
 MEASURES = ("confidence", "belief", "plausibility", "ignorance", "conflict")
-
-Role = Literal["image", "dem", "layer", "mask", "labels", "rules", "map", "confusion"]
+_NEEDED = ("method", "grid", "classes", "undecided", "doubt")  # by every reader
 
 
 class GridRecord(TypedDict):
@@ -20,25 +23,6 @@ class GridRecord(TypedDict):
     width: int
     crs: str | None
     transform: list[float]
-
-
-class InputRecord(TypedDict):
-    """A file that the run read. An array given in memory has no path, size or digest."""
-
-    role: Role
-    name: str
-    path: str | None
-    size: int | None
-    digest: str | None
-
-
-class TrainedClassRecord(TypedDict):
-    """What a model knows of a class before any scene is mapped."""
-
-    code: int
-    sites: int
-    training_pixels: int
-    assessable: bool
 
 
 class ClassRecord(TypedDict):
@@ -57,58 +41,6 @@ class ClassRecord(TypedDict):
 class UndecidedRecord(TypedDict):
     code: int
     pixels: int
-
-
-class AcceptanceRecord(TypedDict):
-    """The accuracy of the surest `share` of the held-out pixels."""
-
-    share: float
-    accuracy: float
-
-
-class SourceRecord(TypedDict):
-    """The held-out accuracy of one source alone, and of the fusion without it."""
-
-    name: str
-    alone: float
-    without: float | None
-    weight: float | None
-    discount: float | None
-
-
-class SuspectRecord(TypedDict):
-    """A training site that, when held out, looks like another class."""
-
-    site: str
-    label: str
-    looks_like: str
-    probability: float
-    x: float
-    y: float
-
-
-class ValidationRecord(TypedDict, total=False):
-    """Figures from held-out sites, with classes weighed equally. The rows of `confusion` are the labels."""
-
-    folds: int
-    accuracy: float
-    forest_accuracy: float | None
-    confusion: list[list[int]]
-    acceptance: list[AcceptanceRecord]
-    sources: list[SourceRecord]
-    suspect_sites: list[SuspectRecord]
-
-
-class RuleRecord(TypedDict):
-    line: int
-    text: str
-    classes: list[str]
-    reliability: float | None
-    holds_pixels: int
-    violated_pixels: int
-    changed_pixels: int
-    training_pixels: int
-    contradicting_pixels: int
 
 
 class Record(TypedDict, total=False):
@@ -140,10 +72,13 @@ def read_record(folder: str | PathLike[str]) -> Record:
         record = json.loads(path.read_bytes())
     except ValueError as error:
         raise InputError(f"{path} is damaged ({error}). Make the map again.") from error
-    if not isinstance(record, dict) or not {"format", "grid", "classes"} <= record.keys():
+    if not isinstance(record, dict) or not isinstance(record.get("format"), int):
         raise InputError(f"{path} was not written by beliefmap.")
     if record["format"] != FORMAT:
         raise InputError(f"{path} has format {record['format']}, and this version reads {FORMAT}. Upgrade beliefmap.")
+    missing = [f"report.{key} is missing" for key in _NEEDED if not record.get(key)]
+    if found := missing or list(faults(record, Record, "report")):
+        raise InputError(f"{path} is damaged ({found[0]}). Make the map again.")
     return cast(Record, record)
 
 

@@ -5,8 +5,7 @@ import numpy as np
 from beliefmap.compiled import Booleans, Floats
 from beliefmap.geo.grid import Grid
 from beliefmap.model.method import HeldOut
-from beliefmap.model.sites import FOLDS, Sites
-from beliefmap.report.record import (
+from beliefmap.model.record import (
     AcceptanceRecord,
     RuleRecord,
     SourceRecord,
@@ -14,6 +13,7 @@ from beliefmap.report.record import (
     TrainedClassRecord,
     ValidationRecord,
 )
+from beliefmap.model.sites import FOLDS, Sites
 from beliefmap.rules import BoundRules
 
 _SUSPECT = 0.6  # the held-out probability of another class from which a site looks mislabelled
