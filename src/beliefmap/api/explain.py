@@ -18,15 +18,15 @@ from beliefmap.model.shares import Prior
 from beliefmap.notes import silence
 from beliefmap.report.explanation import Explanation, RuleFinding, SourceFinding
 from beliefmap.report.provenance import unchanged_path
-from beliefmap.report.record import MEASURES
+from beliefmap.report.record import MEASURES, RECORD_FILE, Record
 from beliefmap.sources.expertise import RuleEvidence, tile_relief
 
 
 def explain(result: Result | PathLike, at: tuple[float, float], *, lonlat: bool = False) -> Explanation:
     """Explain the pixel at (x, y) in the map's coordinates, or at (longitude, latitude)."""
     result = result if isinstance(result, Result) else Result(result)
-    row, col = result.grid.locate(*at, lonlat=lonlat)
     mapper = result.mapper or _reopen(result)
+    row, col = result.grid.locate(*at, lonlat=lonlat)
     _, rules, weighing = mapper.weigh(Window(row, col, 1, 1))
     if weighing is None:
         raise InputError(f"The map has no data at {at[0]:.10g}, {at[1]:.10g}: the image is missing or masked there.")
@@ -79,9 +79,14 @@ def _reopen(result: Result) -> Mapper:
         raise InputError(
             f"{result.folder} was fused from other maps. Only results of map and classify can be explained."
         )
-    model, settings = Model.load(result.folder / MODEL_FILE), record["settings"]
+    model = Model.load(result.folder / MODEL_FILE)
+    if not _made(model, record):
+        raise InputError(
+            f"The {MODEL_FILE} in {result.folder} is not the model that {RECORD_FILE} describes. Make the map again."
+        )
+    settings = record["settings"]
     files = {
-        role: [(entry["name"], unchanged_path(entry)) for entry in record["inputs"] if entry["role"] == role]
+        role: [(one["name"], unchanged_path(one, result.folder)) for one in record["inputs"] if one["role"] == role]
         for role in ("image", "dem", "layer", "mask")
     }
     with silence():  # the report already has every note
@@ -99,3 +104,15 @@ def _reopen(result: Result) -> Mapper:
         shares, claims = np.array([(entry["share"], entry["claim"]) for entry in record["classes"]]).T
         return replace(mapper, prior=Prior(shares, claims))
     return mapper
+
+
+def _made(model: Model, record: Record) -> bool:
+    """Whether the report repeats the model's own record, and adds the scene's shares if the model needs them."""
+    trained, shares = model.record, {"share", "claim"} if isinstance(model.method, Fusion) else set()
+    return bool(
+        all(trained.get(key) == record.get(key) for key in ("method", "validation"))
+        and all(entry in record.get("inputs", []) for entry in trained["inputs"])
+        and trained["settings"].items() <= record.get("settings", {}).items()
+        and model.legend.codes == tuple(entry["code"] for entry in record["classes"])
+        and all(shares <= entry.keys() for entry in record["classes"])
+    )

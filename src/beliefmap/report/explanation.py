@@ -64,6 +64,9 @@ class Explanation:
     def sentence(self) -> str:
         first, second = self._ranked[:2]
         heard = sorted((s for s in self.sources if s.best), key=lambda s: -s.weight * s.masses[s.best or first])
+        if self.name not in self.probabilities:
+            rivals = f" The likeliest classes are {first} and {second}." if self.ignorance < 1 else ""
+            return printable(f"This pixel is undecided, since the evidence is {self.verdict}.{rivals}")
         words = [f"This pixel is {self.name}, with a confidence of {self.confidence:.0%}."]
         if backers := [source.name for source in heard if source.best == self.name]:
             words.append(f"{len(backers)} of {len(self.sources)} sources back it, most of all {backers[0]}.")
