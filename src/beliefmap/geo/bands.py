@@ -69,7 +69,9 @@ class _Regridded(Raster):
         self.title, self.names, self.paths, self.eight_bit = source.title, source.names, source.paths, source.eight_bit
         self.grid, self._source, self._resampling = grid, source, resampling
         self._origin = _placed(source, grid)
-        self._shift = grid.shift_on(self._origin)
+        _, cols = self._project(*grid.landmarks(21))
+        self._wraps = bool((abs(self._origin.wrap_columns(cols) - cols) > 0).any())
+        self._shift = None if self._wraps else grid.shift_on(self._origin)
         self._affine = grid.crs is None or self._origin.crs in (None, grid.crs)
         self._upright = self._affine and not any(g.transform.b or g.transform.d for g in (grid, self._origin))
 
@@ -115,6 +117,8 @@ class _Regridded(Raster):
             rows, cols = self._project(rows, cols)
         else:
             rows, cols = interpolate(self._project, window, 16)
+        if self._wraps:
+            cols = self._origin.wrap_columns(cols)
         return np.fmin(np.fmax(rows, -1), self._origin.height + 1), np.fmin(np.fmax(cols, -1), self._origin.width + 1)
 
     def _project(self, rows: Coordinates, cols: Coordinates) -> tuple[Coordinates, Coordinates]:

@@ -43,6 +43,16 @@ def reproject(x: ArrayLike, y: ArrayLike, source: CRS | None, target: CRS | None
     return moved[0], moved[1]
 
 
+def full_turn(crs: CRS | None) -> float | None:
+    """The longitude, in the CRS's unit, after which the globe repeats; None unless the CRS is geographic."""
+    return round(2 * np.pi / float(crs.units_factor[1]), 6) if crs and crs.is_geographic else None
+
+
+def turns_between(x: ArrayLike, goal: ArrayLike, turn: float) -> Coordinates:
+    """What brings longitudes nearest to `goal`: a turn east, a turn west or 0."""
+    return np.asarray(np.nan_to_num(np.subtract(goal, x) / turn).round().clip(-1, 1) * turn)
+
+
 @lru_cache(maxsize=32)
 def _transformer(source: str, target: str) -> Any:
     from pyproj import Transformer

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from rasterio.crs import CRS
 
 from beliefmap.errors import InputError
-from beliefmap.geo.crs import LONLAT, Coordinates, crs_name, parse_crs, reproject
+from beliefmap.geo.crs import LONLAT, Coordinates, crs_name, full_turn, parse_crs, reproject, turns_between
 
 TOLERANCE = 0.02  # pixels; grids that differ by less are the same grid
 
@@ -77,6 +77,10 @@ class Grid:
         x, y = self.coordinates(*self.landmarks())
         return float(x.min()), float(y.min()), float(x.max()), float(y.max())
 
+    @property
+    def middle(self) -> tuple[Coordinates, Coordinates]:
+        return self.coordinates(self.height / 2, self.width / 2)
+
     def landmarks(self, count: int = 3) -> tuple[Coordinates, Coordinates]:
         """The rows and columns of count × count places from corner to corner."""
         rows, cols = np.meshgrid(np.linspace(0, self.height, count), np.linspace(0, self.width, count))
@@ -92,8 +96,24 @@ class Grid:
         return rows, cols
 
     def positions_on(self, other: "Grid", rows: ArrayLike, cols: ArrayLike) -> tuple[Coordinates, Coordinates]:
-        """Where fractional positions on this grid fall on another."""
-        return other.positions(*reproject(*self.coordinates(rows, cols), self.crs, other.crs))
+        """Where fractional positions on this grid fall on another.
+
+        Longitudes run on across the antimeridian without a jump, so that positions can be interpolated.
+        """
+        own_x, own_y = self.coordinates(rows, cols)
+        x, y = reproject(own_x, own_y, self.crs, other.crs)
+        if self.crs and (turn := full_turn(other.crs)):
+            middle, _ = reproject(*self.middle, self.crs, other.crs)
+            middle = middle + turns_between(middle, other.middle[0], turn)
+            x = x + turns_between(x, middle + own_x - self.middle[0] if self.crs.is_geographic else middle, turn)
+        return other.positions(x, y)
+
+    def wrap_columns(self, cols: Coordinates) -> Coordinates:
+        """Fractional columns, with those that lie a turn of the globe away brought back."""
+        turn = full_turn(self.crs)
+        if not turn or self.transform.b or self.transform.d:
+            return cols
+        return cols + turns_between(cols, self.width / 2, turn / abs(self.transform.a))
 
     def centres(self, rows: ArrayLike, cols: ArrayLike) -> tuple[Coordinates, Coordinates]:
         return self.coordinates(np.add(rows, 0.5), np.add(cols, 0.5))
@@ -104,6 +124,7 @@ class Grid:
             raise InputError("The map has no CRS, so it has no longitude and latitude. Give its own x and y.")
         with np.errstate(invalid="ignore"):
             row, col = self.positions(*reproject(x, y, parse_crs(LONLAT) if lonlat else None, self.crs))
+        col = self.wrap_columns(col)
         if not (0 <= row < self.height and 0 <= col < self.width):
             raise InputError(f"The point {x:.10g}, {y:.10g} is outside the map, which covers {self.extent()}.")
         return int(row), int(col)

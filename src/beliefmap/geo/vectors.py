@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from rasterio.crs import CRS
 
 from beliefmap.errors import InputError
+from beliefmap.geo.antimeridian import wrap_shapes
 from beliefmap.geo.crs import LONLAT, Coordinates, crs_name, parse_crs, reproject
 from beliefmap.geo.files import existing
 from beliefmap.geo.grid import Grid, describe_extent
@@ -222,7 +223,8 @@ def _place(shapes: Column, crs: CRS | None, grid: Grid, title: str) -> Column:
 
 
 def _reprojected(shapes: Column, crs: CRS | None, grid: Grid) -> Column:
-    return move(shapes, lambda x, y: reproject(x, y, crs, grid.crs))
+    moved = move(shapes, lambda x, y: reproject(x, y, crs, grid.crs))
+    return wrap_shapes(moved, grid, were_projected=bool(crs and crs.is_projected))
 
 
 def _overlaps(shapes: Column, grid: Grid) -> bool:
