@@ -142,3 +142,10 @@ def test_files_are_replaced_only_on_request_and_never_the_input(run, scene, band
     assert run(*command, "-o", output).status == 2 and output.read_text() == "earlier"
     assert run(*command, "-o", output, "--overwrite").status == 0 and read(output).shape == (1, 45, 60)
     assert run(*command, "-o", scene, "--overwrite").status == 2 and np.array_equal(read(scene), bands)
+
+
+@pytest.mark.parametrize("values", [(0, 1), (0, 255), (1, 2, 3, 4)])
+def test_the_default_range_tells_all_the_values_of_a_mask_apart(values):
+    mask = np.random.default_rng(0).choice(values, (20, 20)).astype(np.uint8)
+    expected = beliefmap.texture(mask, features="contrast", window=5, range=(values[0], values[-1]))
+    np.testing.assert_array_equal(beliefmap.texture(mask, features="contrast", window=5), expected)

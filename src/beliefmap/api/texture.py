@@ -26,6 +26,7 @@ from beliefmap.tiling import Sweep
 
 FEATURES = (*cooccurrence.HARALICK, "fractal", "mrf")
 MARKOV_BANDS = ("mrf_horizontal", "mrf_vertical", "mrf_diagonal", "mrf_antidiagonal", "mrf_variance")
+_FEW = 16  # different values in a band
 
 
 def texture(
@@ -128,7 +129,11 @@ def _one_band(scene: Scene, band: int | str | None) -> Scene:
 
 def _spread(scene: Scene) -> tuple[float, float]:
     """The band's limits without its outliers, in few enough digits to be typed back as --range."""
-    low, high = (float(limit[0]) for limit in BandProfile.of(scene).limits)
+    profile = BandProfile.of(scene)
+    low, high = (float(limit[0]) for limit in profile.limits)
+    # In a mask or a class map, the extremes are neither outliers nor a border.
+    if len(np.unique(profile.scale.examples)) <= _FEW and 1 < len(values := np.unique(scene.lattice())) <= _FEW:
+        low, high = float(values[0]), float(values[-1])
     digits = 3 - math.floor(math.log10(high - low))
     return round(low, digits), round(high, digits)
 
