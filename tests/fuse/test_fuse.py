@@ -205,3 +205,18 @@ def test_mistakes_are_named(tmp_path, monkeypatch, run, arguments, words):
     assert outcome.status == 2
     assert all(word in outcome.err for word in words), outcome.err
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--rate", "kappa"], "Give one --confusion"),
+        (["--confusion", "a.csv", "b.csv"], "Write --confusion before each"),
+        (["--confusion", "absent.csv"], "confusion file absent.csv does not exist"),
+    ],
+)
+def test_slips_with_the_matrices_are_named(run, tmp_path, options, cause):
+    labels = write(tmp_path / "labels.tif", [[1, 2]])
+    outcome = run("fuse", labels, labels, *options, "-o", tmp_path / "out")
+    assert outcome.status == 2
+    assert cause in outcome.err

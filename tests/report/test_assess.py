@@ -147,3 +147,21 @@ def test_mistakes_are_refused(make_result, vectors):
         assess(result, reference, design="simple")
     with pytest.raises(InputError, match="not a finished result"):
         assess(result.folder.parent, reference)
+
+
+def test_a_sample_from_another_map_is_noticed(make_result, vectors):
+    places, truth = [(0, 0), (1, 0), (2, 0), (3, 0)], ["forest", "forest", "water", "water"]
+    result = make_result(HALVES)
+    renamed = vectors(places, true_class=truth, mapped_as=["wood", "wood", "lake", "lake"])
+    assert "another map" not in " ".join(assess(result, renamed, design="stratified").notes)
+    remade = vectors(places, true_class=truth, mapped_as=["forest", "water", "water", "water"])
+    assert "drawn from another map" in " ".join(assess(result, remade, design="stratified").notes)
+
+
+def test_a_map_of_one_class_is_assessed_against_many(raster):
+    found = assess(raster([[2, 2, 2, 2]]), raster([[1, 2, 2, 3]], "truth.tif"))
+    assert found.overall_accuracy.value == 0.5
+
+
+def test_a_result_may_be_the_reference(make_result, raster):
+    assert assess(raster([[1, 1, 1, 2]]), make_result([[0, 0, 1, 1]])).overall_accuracy.value == 0.75

@@ -53,7 +53,10 @@ def test_plot_draws_each_class_in_its_place_with_a_legend(make_result):
 
 def test_it_shows_itself_in_a_terminal_and_a_notebook(make_result):
     result = make_result(CLASSES)
-    assert repr(result).splitlines()[-1].split() == ["water", "2", "2", "0.18"]
+    assert [line.split() for line in repr(result).splitlines()[-2:]] == [
+        ["water", "2", "2", "0.18"],
+        ["(undecided)", "255", "1", "–"],
+    ]
     assert (result.folder / "report.html").read_text("utf-8") in html.unescape(result._repr_html_())
 
 

@@ -73,3 +73,8 @@ def test_a_small_map_gives_the_points_it_has(make_result):
 def test_mistakes_are_refused(make_result, options, message):
     with pytest.raises(InputError, match=message):
         sample(make_result([[0, 1] * 4]), **options)
+
+
+def test_doubtful_points_avoid_the_code_given_as_nodata(make_result):
+    result = make_result([[0, 0, 1, 1]], confidence=[[0.9, 0.8, 0.3, 0.4]])
+    assert sample(result, doubtful=1, nodata=2).fields["mapped_as"].tolist() == ["forest"]

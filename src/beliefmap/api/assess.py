@@ -1,12 +1,14 @@
 """Measuring a map against reference data."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from beliefmap.api.result import open_classes
+from beliefmap.api.result import class_file, is_folder, open_classes
 from beliefmap.errors import InputError
+from beliefmap.geo.fields import MAPPED_FIELD
 from beliefmap.geo.legend import read_class_raster
 from beliefmap.geo.rasters import RasterLike, is_raster
 from beliefmap.geo.tables import as_list, listed
@@ -16,7 +18,7 @@ from beliefmap.report.assessment import Assessment, ClassAssessment
 from beliefmap.validation.census import Census, take_census
 from beliefmap.validation.estimates import Estimates, Figure, count_estimates, stratified_estimates
 from beliefmap.validation.matching import Confusion, match_classes
-from beliefmap.validation.reference import tally_features, tally_raster
+from beliefmap.validation.reference import drawn_from_another, tally_features, tally_raster
 
 
 def assess(
@@ -41,6 +43,8 @@ def assess(
     ignore = as_list(ignore)
     with collect_notes() as notes:
         mapped = open_classes(map, nodata)
+        if is_folder(reference) and Path(reference, "classes.tif").exists():  # other folders may hold vectors
+            reference = class_file(reference)
         if is_raster(reference, "reference") and reference_layer is None:
             tally = tally_raster(mapped, read_class_raster(reference, ignore, crs=reference_crs))
         else:
@@ -53,6 +57,11 @@ def assess(
                 option="--reference",
             )
             tally = tally_features(mapped, features, field, ignore)
+            if design and drawn_from_another(mapped, features):
+                note(
+                    f"The column {MAPPED_FIELD} of {tally.title} disagrees with this map. If the points were drawn "
+                    "from another map, or moved, they are no random sample of its classes, and the figures are biased."
+                )
         if design and tally.clustered:
             raise InputError(
                 f"The shapes in {tally.title} span several pixels, which are not independent samples. "

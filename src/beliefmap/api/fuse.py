@@ -9,10 +9,10 @@ import numpy as np
 
 from beliefmap import evidence
 from beliefmap.api.publish import Arrays, check_folder, publish
-from beliefmap.api.result import Result, open_classes
+from beliefmap.api.result import Result, class_file
 from beliefmap.errors import InputError
 from beliefmap.evidence import Judgement, Mass
-from beliefmap.geo.files import bounded_cache
+from beliefmap.geo.files import bounded_cache, existing
 from beliefmap.geo.grid import Window
 from beliefmap.geo.legend import Legend
 from beliefmap.geo.maps import LabelMap, ProbabilityMap, open_maps
@@ -52,9 +52,13 @@ def fuse(
         raise InputError("Give two or more maps to fuse.")
     if rate not in RATES:
         raise InputError(f"There is no rate {rate!r}. Choose from: {', '.join(RATES)}.")
-    maps = [_classes_of(source) for source in maps]
+    if rate != "precision" and not confusion:
+        raise InputError("--rate chooses a figure of the confusion matrices. Give one --confusion for each label map.")
+    if tables := [path for path in maps if isinstance(path, str | os.PathLike) and Path(path).suffix == ".csv"]:
+        raise InputError(f"{tables[0]} is not a map. Write --confusion before each matrix.")
+    maps = [class_file(source) for source in maps]
     sweep = Sweep(workers, tile, scheduler)
-    matrices = [Path(path) for path in confusion]
+    matrices = [existing(path, "confusion") for path in confusion]
     check_folder(output, overwrite, [path for path in (*maps, *matrices) if isinstance(path, str | os.PathLike)])
 
     with collect_notes(), bounded_cache():
@@ -88,12 +92,6 @@ def fuse(
             probabilities=probabilities,
             overwrite=overwrite,
         )
-
-
-def _classes_of(source: RasterLike) -> RasterLike:
-    """A result folder stands for its classes."""
-    is_folder = isinstance(source, str | os.PathLike) and Path(source).is_dir()
-    return open_classes(source).paths[0] if is_folder else source
 
 
 def _voters(

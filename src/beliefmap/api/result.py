@@ -3,7 +3,7 @@
 import html
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from beliefmap.geo.legend import ClassRaster, Legend, read_class_raster
 from beliefmap.geo.rasters import RasterLike
 from beliefmap.report.rasters import Masked, read_grid, read_layer
 from beliefmap.report.record import MEASURES, PAGE_FILE, read_record
-from beliefmap.report.text import Table, count, hectares
+from beliefmap.report.text import BLANK, Table, count, hectares
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -115,9 +115,11 @@ class Result(PathLike[str]):
         return str(self.folder)
 
     def __repr__(self) -> str:
-        classes = self.report["classes"]
+        classes, undecided = self.report["classes"], self.report["undecided"]
         whole = sum(c["area_ha"] or 0 for c in classes)
         rows = [(c["name"], c["code"], count(c["pixels"]), hectares(c["area_ha"], whole)) for c in classes]
+        if undecided["pixels"]:
+            rows.append(("(undecided)", undecided["code"], count(undecided["pixels"]), BLANK))
         return str(Table(f"Map in {self.folder}", ("Class", "Code", "Pixels", "Area, ha"), rows))
 
     def _repr_html_(self) -> str:
@@ -126,8 +128,15 @@ class Result(PathLike[str]):
         return f'<iframe title="Land-cover map" srcdoc="{page}" style="width:100%;height:56rem;border:0"></iframe>'
 
 
+def is_folder(source: object) -> TypeGuard[str | PathLike[str]]:
+    return isinstance(source, str | PathLike) and Path(source).is_dir()
+
+
+def class_file(source: RasterLike) -> RasterLike:
+    """A folder must be a finished result, and stands for its classes."""
+    return Result(source).folder / "classes.tif" if is_folder(source) else source
+
+
 def open_classes(source: RasterLike, nodata: float | None = None) -> ClassRaster:
     """The classes of a finished result folder, or of any class raster."""
-    if isinstance(source, str | PathLike) and Path(source).is_dir():
-        source = Result(source).folder / "classes.tif"
-    return read_class_raster(source, () if nodata is None else [nodata])
+    return read_class_raster(class_file(source), () if nodata is None else [nodata])

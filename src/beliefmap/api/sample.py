@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rasterio.crs import CRS
 
-from beliefmap.api.result import open_classes
+from beliefmap.api.result import is_folder, open_classes
 from beliefmap.errors import InputError
 from beliefmap.geo.fields import ANSWER_FIELD, MAPPED_FIELD
 from beliefmap.geo.legend import UNDECIDED
@@ -63,7 +63,7 @@ def sample(
     total = stratified or doubtful or 0
     if total < 1 or None not in (stratified, doubtful):
         raise InputError("Give either --stratified N or --doubtful N, with N at least 1.")
-    if doubtful and not (isinstance(map, str | PathLike) and Path(map).is_dir()):
+    if doubtful and not is_folder(map):
         raise InputError("--doubtful needs a map's confidence. Give the folder that `map`, `classify` or `fuse` wrote.")
     raster = open_classes(map, nodata)
     if output is not None:

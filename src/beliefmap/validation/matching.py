@@ -38,8 +38,9 @@ def match_classes(mapped: ClassRaster, tally: Tally) -> Confusion:
         note(f"Left out of {tally.title}: {missed} samples where the map has no data.")
 
     lacking = [k for k in present if places[k] is None]
+    uniform = len(ours) == 1 and len(lacking) < len(present)  # a map of one class must lack all the others
     legends = f"The map has: {_described(ours, True)}. {tally.title} has: {_described(theirs, by_code)}."
-    if 2 * len(lacking) > len(present):
+    if len(lacking) > len(present) / 2 and not uniform:
         remedy = "Recode one of them" if by_code else "Use the map's names, or give a field of its codes with --field"
         raise InputError(f"The legends do not match by {'code' if by_code else 'name'}. {legends} {remedy}.")
     if lacking:

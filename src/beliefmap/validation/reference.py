@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefmap.geo.burning import Stencil, cover_no_centre, in_pixels, single_parts
-from beliefmap.geo.fields import ANSWER_FIELD, CLASS_LIKE, read_classes
+from beliefmap.geo.fields import ANSWER_FIELD, CLASS_LIKE, MAPPED_FIELD, read_classes
 from beliefmap.geo.grid import Window
 from beliefmap.geo.legend import ClassRaster, Legend
 from beliefmap.geo.tables import find_column, name_key, texts
@@ -65,6 +65,20 @@ def tally_features(mapped: ClassRaster, features: Features, field: str | None, i
     if not points.all():
         counts += _count_shapes(mapped, len(legend), Stencil(parts[~points], classes[~points]), features.title)
     return Tally(features.title, legend, counts, coded, clustered=counts.sum() > len(parts))
+
+
+def drawn_from_another(mapped: ClassRaster, features: Features) -> bool:
+    """Whether points from `sample` record other strata than the map has there, whatever the classes are called."""
+    import shapely
+
+    if MAPPED_FIELD not in features.fields:
+        return False
+    recorded = texts(features.fields[MAPPED_FIELD])
+    drawn = (recorded != "") & (shapely.get_type_id(features.shapes) == shapely.GeometryType.POINT)
+    names, strata = np.unique(recorded[drawn], return_inverse=True)
+    places = shapely.get_coordinates(in_pixels(features.shapes[drawn], mapped.grid))
+    meet = _count_points(mapped, len(names), places, strata)[:-1] > 0
+    return bool((meet.sum(axis=0) > 1).any() or (meet.sum(axis=1) > 1).any())
 
 
 def _count_points(

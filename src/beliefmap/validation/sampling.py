@@ -91,7 +91,8 @@ def _least_in_cells(raster: ClassRaster, confidence: Callable[[Window], NDArray[
     """The least confident pixel in each square of `cell` pixels a side."""
     found = []
     for window in blocks(raster.grid, "Looking for doubt"):
-        keys = np.nan_to_num(confidence(window), nan=np.inf)
+        strata, keys = read_strata(raster, window), confidence(window)
+        keys = np.where(np.isnan(keys) | (strata > len(raster.legend)), np.inf, keys)
         side = min(cell, max(window.shape))
         padded = np.pad(keys, [(0, -length % side) for length in window.shape], constant_values=np.inf)
         cells = (
@@ -99,7 +100,7 @@ def _least_in_cells(raster: ClassRaster, confidence: Callable[[Window], NDArray[
         )
         down, across = np.nonzero(np.isfinite(cells.min(axis=2)))
         rows, cols = np.divmod(cells.argmin(axis=2)[down, across], side)
-        found.append(_pixels(window, read_strata(raster, window), keys, down * side + rows, across * side + cols))
+        found.append(_pixels(window, strata, keys, down * side + rows, across * side + cols))
     return np.concatenate(found)
 
 
