@@ -7,6 +7,7 @@ import pytest
 from beliefmap.api.demo import DATA
 from beliefmap.api.publish import FILES
 from beliefmap.cli import COMMANDS
+from beliefmap.cli.options import for_api
 
 BANDS, SITES = sorted(DATA.glob("lsat7*.tif")), DATA / "landsat96_polygons.shp"
 
@@ -49,6 +50,11 @@ def test_a_mistake_is_named_and_leaves_nothing(run, tmp_path, arguments, cause):
     assert (outcome.status, outcome.out) == (2, "")
     assert cause in outcome.err
     assert not list(tmp_path.iterdir())
+
+
+def test_shares_may_name_classes_with_signs():
+    shares = for_api({"shares": "bare, sandy=5,trees >= 5 m=2.5, 7=1e1"})["shares"]
+    assert shares == {"bare, sandy": 5, "trees >= 5 m": 2.5, " 7": 10}
 
 
 def test_any_class_name_can_be_printed(tmp_path):

@@ -1,12 +1,12 @@
 """`beliefmap assess`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from beliefmap.cli import options
+from beliefmap.cli.printing import print_findings
 
 EXAMPLE = "beliefmap assess cover --reference check.gpkg --design stratified"
 
@@ -26,16 +26,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Measure a map's accuracy against reference data, and estimate areas with their margins of error."""
+    arguments = options.for_api(locals())
     from beliefmap.api.assess import assess
 
-    assessment = assess(
-        map,
-        reference=reference,
-        field=field,
-        design=design,
-        reference_layer=reference_layer,
-        reference_crs=reference_crs,
-        ignore=ignore or (),
-        nodata=nodata,
-    )
-    print(json.dumps(assessment.to_dict(), indent=1, allow_nan=False) if as_json else assessment)
+    print_findings(assess(**arguments), as_json)

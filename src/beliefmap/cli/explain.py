@@ -1,12 +1,12 @@
 """`beliefmap explain`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from beliefmap.cli import options
+from beliefmap.cli.printing import print_findings
 
 EXAMPLE = "beliefmap explain cover --at 638000 221000"
 
@@ -20,5 +20,4 @@ def command(
     """Show why one pixel got its class."""
     from beliefmap.api.explain import explain
 
-    explanation = explain(folder, at, lonlat=lonlat)
-    print(json.dumps(explanation.to_dict(), indent=1) if as_json else explanation)
+    print_findings(explain(folder, at, lonlat=lonlat), as_json)

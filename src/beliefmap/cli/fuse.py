@@ -1,7 +1,7 @@
 """`beliefmap fuse`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -34,7 +34,7 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Combine other tools' maps by Dempster's rule, and show where they leave doubt."""
-    arguments: dict[str, Any] = locals() | {"confusion": confusion or (), "ignore": ignore or ()}
+    arguments = options.for_api(locals())
     from beliefmap.api.fuse import fuse
 
     print_result(fuse(**arguments))

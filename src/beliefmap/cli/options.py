@@ -1,5 +1,7 @@
 """Options that several commands share, each described once."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -49,22 +51,30 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run the tiles 
 
 
 def for_api(arguments: dict[str, Any]) -> dict[str, Any]:
-    """A command's arguments as the keywords of its verb, which has the same names."""
-    keywords = arguments | {"layers": _pairs(arguments["layers"], "--layer")}
+    """A command's arguments as the keywords of its verb, which has the same names. Those left out take its defaults."""
+    keywords = {name: value for name, value in arguments.items() if value is not None and name != "as_json"}
+    if layers := arguments.get("layers"):
+        keywords["layers"] = _pairs((layer.partition("=") for layer in layers), "--layer")
     if "=" in (shares := arguments.get("shares", "")):
-        try:
-            keywords["shares"] = {name: float(share) for name, share in _pairs(shares.split(","), "--shares").items()}
-        except ValueError as error:
-            raise InputError(f"--shares takes NAME=SHARE,NAME=SHARE,..., not {shares!r}: {error}") from None
+        keywords["shares"] = _shares(shares)
     return keywords
 
 
-def _pairs(items: list[str] | None, option: str) -> dict[str, str]:
+def _shares(text: str) -> dict[str, float]:
+    """A name may hold `,` and `=`, so only a comma that follows a share ends an item."""
+    items = re.sub(r"(=[\s\d.eE+-]+),", "\\1\n", text).split("\n")
+    pairs = _pairs((item.rpartition("=") for item in items), "--shares")
+    try:
+        return {name: float(share) for name, share in pairs.items()}
+    except ValueError:
+        raise InputError(f"--shares takes NAME=SHARE,NAME=SHARE,... with a number for each, not {text!r}.") from None
+
+
+def _pairs(items: Iterable[tuple[str, str, str]], option: str) -> dict[str, str]:
     found: dict[str, str] = {}
-    for item in items or []:
-        name, _, value = item.partition("=")
+    for name, sign, value in items:
         if not name or not value:
-            raise InputError(f"{option} takes NAME=VALUE, not {item!r}.")
+            raise InputError(f"{option} takes NAME=VALUE, not {name + sign + value!r}.")
         if name in found:
             raise InputError(f"{option} names {name!r} twice.")
         found[name] = value

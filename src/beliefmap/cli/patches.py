@@ -1,12 +1,12 @@
 """`beliefmap patches`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from beliefmap.cli import options
+from beliefmap.cli.printing import print_findings
 
 EXAMPLE = "beliefmap patches photos/train photos/test --method jia-li -o verdicts.csv"
 
@@ -28,19 +28,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Give one class to each of a folder of small images, and score the result."""
+    arguments = options.for_api(locals())
     from beliefmap.api.patches import patches
 
-    result = patches(
-        train_dir,
-        test_dir,
-        method=method,
-        fractal=fractal,
-        solver=solver,
-        signs=signs,
-        lead=lead,
-        ignorance=ignorance,
-        seed=seed,
-        output=output,
-        overwrite=overwrite,
-    )
-    print(json.dumps(result.to_dict(), indent=1, allow_nan=False) if as_json else result)
+    print_findings(patches(**arguments), as_json)

@@ -35,22 +35,7 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Measure texture in a window around every pixel, and write one band for each feature."""
+    arguments = options.for_api(locals())
     from beliefmap.api.texture import texture
 
-    written = texture(
-        image,
-        features=features,
-        window=window,
-        levels=levels,
-        range=range,
-        band=band,
-        nodata=nodata,
-        crs=crs,
-        mask=mask,
-        output=output,
-        workers=workers,
-        tile=tile,
-        scheduler=scheduler,
-        overwrite=overwrite,
-    )
-    print(f"Wrote {written}")
+    print(f"Wrote {texture(**arguments)}")
