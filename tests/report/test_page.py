@@ -85,6 +85,18 @@ def test_sections_without_data_are_left_out(make_result):
     assert 'data-layer="image"' not in page
 
 
+def test_undecided_pixels_are_outside_the_classes_shares(make_result):
+    page = page_of(make_result([[0, 0, 0, 1, -1]], crs=None))
+    assert all(text in page for text in ("<dd>4 pixels", "75.0 %", "20.0 % of the map"))
+
+
+def test_only_rules_with_a_layer_link_to_one(make_result):
+    record = full_record()
+    record["rules"] *= 2
+    page = page_of(make_result(CLASSES, NAMES, previews=np.zeros((4, *CLASSES.shape)), record=record))
+    assert re.findall(r'data-show="(rule-\d)"', page) == ["rule-0"]
+
+
 def test_a_scene_without_data_has_a_report(make_result):
     result = make_result([[-2, -2]], previews=np.full((3, 1, 2), np.nan))
     assert not picture(page_of(result), "classes").any()

@@ -42,6 +42,7 @@ def write_report(
         "rule_layers": rule_layers(record["rules"], rule_maps) if rule_maps and "rules" in record else [],
         "verdicts": DOUBTS,
         "pixels": sum(record["doubt"].values()),
+        "classified": sum(entry["pixels"] for entry in record["classes"]),
         "area": sum(areas) if areas else None,
         "held_out": _held_out(record),
     }
