@@ -77,6 +77,8 @@ def test_names_may_start_like_keywords_or_be_in_any_script(land):
     ("line", "at", "said"),
     [
         ("water never slope above 5", "", "class: frequency condition"),
+        ("ratio = band1 / band2", "", "starts with `let`"),
+        ("water: often (on ridge or on flat)", "(", "no brackets"),
         ("water: slope above 5", "slope", "frequency word"),
         ("water: oftn slope above 5", "oftn", "Did you mean `often`"),
         ("water: often slope abov 5", "abov", "Did you mean `above`"),

@@ -90,12 +90,16 @@ def _complaint(place: Place, expected: set[str]) -> str:
     choices = [f"`{keyword}`" for keyword in keywords] + [term for kind, term in _TERMS.items() if kind in expected]
     listed = " or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
     message = f"Expected {listed}, but " + (f"found `{word}`." if word else "the line ends.")
+    if "COLON" in expected and "=" in place.text.partition("#")[0]:
+        return f"{message} A formula starts with `let`, as in `let ratio = band4 / band3`."
     if "COLON" in expected:
         return f"{message} A rule reads `class: frequency condition`, as in `water: never slope above 5`."
     if re.match(r"\d[,\s]+\d", place.text[len(place.text[: place.column - 1].rstrip()) - 1 :]):
         return f"{message} Write numbers as 1600 or 0.25: a decimal point, and no separator of thousands."
     if word in ("<", ">", "="):
         return f"{message} Comparisons are written in words."
+    if word == "(" and expected & {"FREQUENCY", "_FACING"}:
+        return f"{message} A rule has no brackets: `and` binds tighter than `or`, and lines are joined by `and`."
     return message + suggestion(word, [*keywords, *(w for kind in sorted(expected) for w in _WORDS.get(kind, ()))])
 
 
