@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import rasterio.shutil
 from affine import Affine
 from geo.job import GRID, IMAGE, PLAIN, pixels, save_raster, setting
 from numpy.testing import assert_allclose, assert_array_equal
@@ -251,3 +252,44 @@ def test_xarray_forms(tmp_path):
     assert open_scene(xarray.DataArray(IMAGE)).grid == PLAIN
     with pytest.raises(InputError, match="one date"):
         open_scene(bare.expand_dims(time=2))
+
+
+def test_datasets_as_other_tools_make_them():
+    xarray = pytest.importorskip("xarray")
+    x, y = GRID.centres(0, np.arange(48))[0], GRID.centres(np.arange(40), 0)[1]
+    band = ("y", "x"), np.where(GAP, 0, IMAGE)[0], {"crs": "EPSG:32632", "missing_value": 0}
+    scene = open_scene(xarray.Dataset({"x_bounds": (("x", "side"), np.zeros((48, 2))), "red": band}, {"y": y, "x": x}))
+    assert (scene.grid, scene.names) == (GRID, ("red",))
+    assert_array_equal(scene.read(GRID.window), WITH_GAP[:1])
+
+
+@pytest.mark.parametrize(("name", "driver"), [("a.bil", "EHdr"), ("a.ers", "ERS"), ("a.nc", "netCDF")])
+def test_a_missing_end_is_not_read_as_zeros(tmp_path, name, driver):
+    values = np.tile(IMAGE[:1], (1, 4, 4))
+    rasterio.shutil.copy(save_raster(tmp_path / "a.tif", values), tmp_path / name, driver=driver)
+    assert_array_equal(pixels(tmp_path / name), values)
+    stored = tmp_path / name.removesuffix(".ers")
+    stored.write_bytes(stored.read_bytes()[: values.size * 2 // 3])
+    with pytest.raises(InputError, match="truncated"):
+        pixels(tmp_path / name)
+
+
+def test_impossible_tags_are_refused(tmp_path):
+    mislabelled = save_raster(tmp_path / "a.tif", grid=replace(GRID, crs=CRS.from_epsg(4326)))
+    with pytest.raises(InputError, match="cannot be longitude and latitude"):
+        open_scene(mislabelled)
+    assert open_scene(mislabelled, crs=32632).grid == GRID
+    with pytest.raises(InputError, match="scale of 0"):
+        open_scene(save_raster(tmp_path / "b.tif", edit=setting(scales=[1, 0, 1])))
+    with pytest.raises(InputError, match="one number"):
+        open_scene(IMAGE, nodata=[0, 255])
+
+
+def test_a_crs_without_coordinates_places_nothing(tmp_path):
+    assert open_scene(save_raster(tmp_path / "a.tif", grid=PLAIN, crs="EPSG:4326")).grid == PLAIN
+
+
+def test_neighbouring_scenes_given_as_bands_are_pointed_out(tmp_path, said):
+    east = replace(GRID, transform=GRID.transform @ Affine.translation(40, 0))
+    open_scene([save_raster(tmp_path / "west.tif"), save_raster(tmp_path / "east.tif", grid=east)])
+    assert "east.tif covers about 20% of the map" in said()

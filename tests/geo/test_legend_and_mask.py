@@ -100,3 +100,16 @@ def test_written_points_read_back(tmp_path):
     write_points(tmp_path / "a.gpkg", *GRID.centres([1], [2]), GRID.crs, {"name": np.array(["水"])})
     features = read_vectors(tmp_path / "a.gpkg", GRID)
     assert (list(features.shapes), list(features.fields["name"])) == ([point(1, 2)], ["水"])
+
+
+def test_a_mask_as_an_opaque_picture_or_as_xyz(tmp_path):
+    wanted = np.tri(40, 48, dtype=np.uint8)
+    picture = 255 * np.stack([wanted, wanted, wanted, np.ones_like(wanted)], axis=-1)
+    for source in picture, save_raster(tmp_path / "a.xyz", wanted):
+        assert_array_equal(open_mask(source, GRID).read(GRID.window), wanted)
+
+
+def test_a_number_is_no_colour(tmp_path):
+    (tmp_path / "a.csv").write_text("code,colour\n1,1\n")
+    with pytest.raises(InputError, match="'1' is not a colour"):
+        Legend.of([1]).restyled(tmp_path / "a.csv")

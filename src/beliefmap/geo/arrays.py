@@ -70,8 +70,9 @@ def _from_xarray(source: Any, title: str) -> tuple[list[_Band], Grid]:
     arrays = [array for array in (source.data_vars.values() if is_dataset else [source]) if array.ndim >= 2]
     if not arrays or not arrays[0].size:
         raise InputError(f"{title} holds nothing with rows and columns.")
-    arrays = [array for array in arrays if set(_axes(arrays[0], title)) <= set(array.dims)]
-    y, x = _axes(arrays[0], title)
+    # A Dataset may start with a small table, such as the bounds of its cells.
+    y, x = _axes(max(arrays, key=lambda array: array.size), title)
+    arrays = [array for array in arrays if {y, x} <= set(array.dims)]
     bands = []
     for array in arrays:
         array = array.squeeze([dim for dim in array.dims if dim not in (y, x) and array.sizes[dim] == 1])
@@ -80,7 +81,8 @@ def _from_xarray(source: Any, title: str) -> tuple[list[_Band], Grid]:
         planes = [array.variable.transpose(y, x)] if array.ndim == 2 else list(array.variable.transpose(..., y, x))
         names = [str(array.name)] if is_dataset and array.ndim == 2 else _names(array, len(planes), (y, x))
         tags = array.attrs
-        coding = tags.get("_FillValue", tags.get("nodata")), tags.get("scale_factor", 1), tags.get("add_offset", 0)
+        fill = next((tags[tag] for tag in ("_FillValue", "nodata", "missing_value") if tag in tags), None)
+        coding = None if fill is None else float(fill), tags.get("scale_factor", 1), tags.get("add_offset", 0)
         bands += [_Band(name, plane, *coding) for name, plane in zip(names, planes, strict=True)]
     return bands, _grid(source, y, x, title)
 
@@ -106,9 +108,10 @@ def _names(array: Any, count: int, axes: tuple[Any, Any]) -> list[str]:
 
 def _grid(source: Any, y: Any, x: Any, title: str) -> Grid:
     variables = getattr(source, "variables", source.coords).values()
+    tagged = next((part.attrs["crs"] for part in (source, *variables) if "crs" in part.attrs), None)
     mapping: dict[str, Any] = next((v.attrs for v in variables if {"crs_wkt", "spatial_ref"} & set(v.attrs)), {})
     degrees = LONLAT if str(x).lower().startswith("lon") and x in source.coords else None
-    crs = parse_crs(mapping.get("crs_wkt") or mapping.get("spatial_ref") or source.attrs.get("crs") or degrees)
+    crs = parse_crs(mapping.get("crs_wkt") or mapping.get("spatial_ref") or tagged or degrees)
     stated = Affine.from_gdal(*map(float, mapping.get("GeoTransform", "0 1 0 0 0 1").split()))
     grid = Grid(source.sizes[y], source.sizes[x], stated, crs)
     if stated.b or stated.d or x not in source.coords or y not in source.coords:

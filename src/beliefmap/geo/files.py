@@ -54,6 +54,8 @@ def reading(path: Path) -> Iterator[None]:
     except RasterioError as error:
         if path.is_dir():
             raise InputError(f"{path} is a folder, not a raster. Give the files in it.") from error
+        if path.suffix.lower() in (".zip", ".gz", ".tar", ".7z"):
+            raise InputError(f"{path} is an archive, not a raster. Unpack it, and give the files in it.") from error
         cause: BaseException = error
         while cause.__cause__:
             cause = cause.__cause__
@@ -74,6 +76,7 @@ class FileRaster(Raster):
         self.title, self.paths, self._handles = path.name, (path,), _Handles()
         with reading(path), open_dataset(path) as file:
             _check_bands(file, path)
+            _check_complete(file, path)
             self.grid = _grid(file, path)
             self._alpha = _true_alpha(file, path)
             self._indexes = [index for index in file.indexes if index != self._alpha]
@@ -133,16 +136,29 @@ def _check_bands(file: Any, path: Path) -> None:
         )
     if any(dtype.startswith("complex") for dtype in file.dtypes):
         raise InputError(f"{path.name} holds complex numbers. Convert them to amplitude or intensity first.")
+    if 0 in file.scales:
+        raise InputError(f"{path.name} has a scale of 0, which erases its values. Mend it with gdal_edit -scale.")
+
+
+def _check_complete(file: Any, path: Path) -> None:
+    """Refuse a truncated file in the formats whose missing end GDAL reads as zeros."""
+    if file.driver in ("EHdr", "ERS"):
+        with rasterio.Env(GDAL_ONE_BIG_READ=False):  # line by line, it does notice
+            file.read(file.count, window=((file.height - 1, file.height), (0, file.width)))
+    uncompressed = file.driver == "ENVI" and "file_compression" not in file.tags(ns="ENVI")
+    if file.driver == "netCDF":
+        with path.open("rb") as stream:
+            uncompressed = stream.read(3) == b"CDF"  # the classic form; the newer one checks itself
     size = file.count * file.height * file.width * np.dtype(file.dtypes[0]).itemsize
-    # GDAL reads the missing end of an ENVI file as zeros.
-    if file.driver == "ENVI" and "file_compression" not in file.tags(ns="ENVI") and path.stat().st_size < size:
+    if uncompressed and path.stat().st_size < size:
         raise InputError(f"Cannot read {path}: it is truncated. Its header promises {size} bytes.")
 
 
 def _grid(file: Any, path: Path) -> Grid:
     if file.transform.is_degenerate:
         raise InputError(f"{path.name} has pixels of size 0. Mend its georeferencing or its world file.")
-    grid = Grid(file.height, file.width, file.transform, parse_crs(file.crs))
+    # GDAL reports a missing transform as the identity, and a CRS alone places nothing.
+    grid = Grid(file.height, file.width, file.transform, None if file.transform.is_identity else parse_crs(file.crs))
     points, crs = file.gcps
     if not (points and file.transform.is_identity):
         return grid
@@ -162,6 +178,7 @@ def _true_alpha(file: Any, path: Path) -> int | None:
     sample: NDArray[Any] = file.read(index, out_shape=(min(file.height, 128), min(file.width, 128)))
     visible = sample[sample > 0]
     if not visible.size or (visible == visible.max()).mean() > 0.5:
+        note(f"Band {index}, tagged as alpha, is taken as transparency.")  # no name: patches come by the thousand
         return index
     note(f"Band {index} of {path.name} is tagged as alpha but varies like a measurement: it is used as data.")
     return None

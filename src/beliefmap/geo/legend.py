@@ -43,7 +43,9 @@ class Legend:
         if len(codes) > MAX_CLASSES:
             raise InputError(f"There are {len(codes)} classes; the limit is {MAX_CLASSES}.")
         if large := [code for code in codes if abs(code) > MAX_CODE]:
-            raise InputError(f"The class code {large[0]} is too large; the limit is {MAX_CODE}.")
+            raise InputError(
+                f"The class code {large[0]} is too large; the limit is {MAX_CODE}. If it means no class, --ignore it."
+            )
         blank = [None] * len(codes)
         called = [str(name or code) for code, name in zip(codes, blank if names is None else names, strict=True)]
         called = [
@@ -129,7 +131,8 @@ def _read_styles(path: Path) -> list[tuple[str, str, str]]:
         if code and ((value := number(code)) is None or value % 1):
             raise InputError(f"In {path.name}, the code {code!r} is not a whole number.")
         colour = parse_colour(f"#{colour}") or colour
-        if colour and not is_color_like(colour):
+        # Matplotlib would read 1 as white, and C1 as a colour of its own.
+        if colour and not ((colour[0] == "#" or not any(map(str.isdigit, colour))) and is_color_like(colour)):
             raise InputError(f"In {path.name}, {colour!r} is not a colour. Write it as #rrggbb.")
         rows.append((name_key(code), name, colour and to_hex(colour)))
     return rows

@@ -27,7 +27,8 @@ class Mask:
             if isinstance(self.area, Stencil):
                 wanted[inside.within(window)] = self.area.highest(inside) >= 0
             else:
-                wanted[inside.within(window)] = (abs(self.area.read(inside)) > 0).any(axis=0)
+                colours = range(3) if self.area.count == 4 and self.area.eight_bit else None  # RGBA: opaque is not "in"
+                wanted[inside.within(window)] = (abs(self.area.read(inside, colours)) > 0).any(axis=0)
         return wanted
 
 

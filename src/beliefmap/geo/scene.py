@@ -112,8 +112,24 @@ def open_scene(images: RasterLike | Sequence[RasterLike], *, nodata: float | Non
     placed = tuple(raster.on(grid) for raster in rasters)
     if others := [raster.title for raster in rasters if raster.grid.georeferenced and not raster.grid.matches(grid)]:
         note(f"Put on the finest band's grid by nearest neighbour: {', '.join(others)}.")
+    for raster in rasters:
+        _note_partial(raster, grid)
     bands = tuple((number, band) for number, raster in enumerate(rasters) for band in range(raster.count))
     return Scene(grid, *name_bands(rasters), placed, bands)
+
+
+def _note_partial(raster: Raster, grid: Grid) -> None:
+    """Point out a band that covers only part of the map, as when neighbouring scenes are given for bands."""
+    if not raster.grid.georeferenced or raster.grid == grid:
+        return
+    rows, cols = grid.positions_on(raster.grid, *grid.landmarks(41))
+    cols = raster.grid.wrap_columns(cols)
+    share = ((rows > -1) & (rows < raster.grid.height + 1) & (cols > -1) & (cols < raster.grid.width + 1)).mean()
+    if share < 0.8:
+        note(
+            f"{raster.title} covers about {share:.0%} of the map. Several images are the bands of one scene: "
+            "if they are its parts, join them first with gdalbuildvrt."
+        )
 
 
 def _check_count(bands: int) -> None:
