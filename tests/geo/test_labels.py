@@ -53,15 +53,51 @@ def test_zipped_shapefile(tmp_path, inside):
     assert labelled(tmp_path / "sites.zip") == SQUARES
 
 
-def test_kml_with_a_folder_for_each_class(tmp_path):
-    marks = dict.fromkeys(NAMES, "")
-    for name, place in zip(NAMES, projected(POINTS, 4326), strict=True):
-        marks[name] += (
-            f"<Placemark><name>Untitled</name><Point><coordinates>{place.x},{place.y},0</coordinates></Point></Placemark>"
-        )
-    folders = "".join(f"<Folder><name>{name}</name>{text}</Folder>" for name, text in marks.items())
-    (tmp_path / "a.kml").write_text(f'<kml xmlns="http://www.opengis.net/kml/2.2"><Document>{folders}</Document></kml>')
-    assert labelled(tmp_path / "a.kml") == CORNERS
+def test_other_archives(tmp_path):
+    sites = save_vectors(tmp_path / "a.geojson")
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.write(sites, "sites/a.geojson")
+        archive.writestr("readme.txt", "Sites")
+    assert labelled(tmp_path / "a.zip") == SQUARES
+    with zipfile.ZipFile(tmp_path / "a.zip", "a") as archive:
+        archive.write(sites, "b.geojson")
+    with pytest.raises(InputError, match=r"Unpack.*b\.geojson, sites/a\.geojson"):
+        labelled(tmp_path / "a.zip")
+
+
+@pytest.mark.parametrize("part", ["shx", "dbf"])
+def test_a_missing_part_of_a_shapefile_is_named(tmp_path, part):
+    path = save_vectors(tmp_path / "a.shp")
+    path.with_suffix(f".{part}").unlink()
+    with pytest.raises(InputError, match=rf"shapefile.*\.{part}"):
+        labelled(path)
+
+
+def test_a_geopackage_may_hold_the_image_too(tmp_path, said):
+    path = save_raster(tmp_path / "a.gpkg", DENSE.astype(np.float32))
+    assert labelled(path) == NUMBERED
+    save_vectors(path, layer="sites")
+    assert labelled(path) == SQUARES
+    assert "both a raster and features" in said()
+
+
+@pytest.mark.parametrize("suffix", ["kml", "kmz", "zip"])
+def test_kml_with_folders_named_by_class_over_a_picture(tmp_path, suffix):
+    save_raster(tmp_path / "under.png", DENSE, PLAIN)
+    text = "".join(
+        f"<Folder><name>{name}</name><Placemark><name>Untitled</name>"
+        f"<Point><coordinates>{place.x},{place.y},0</coordinates></Point></Placemark></Folder>"
+        for name, place in zip(NAMES, projected(POINTS, 4326), strict=True)
+    )
+    text += (
+        "<GroundOverlay><name>Scan</name><Icon><href>under.png</href></Icon><LatLonBox>"
+        "<north>51.452</north><south>51.44</south><east>9.01</east><west>9</west></LatLonBox></GroundOverlay>"
+    )
+    (tmp_path / "a.kml").write_text(f'<kml xmlns="http://www.opengis.net/kml/2.2"><Document>{text}</Document></kml>')
+    if suffix != "kml":
+        with zipfile.ZipFile(tmp_path / f"a.{suffix}", "w") as archive:
+            archive.write(tmp_path / "a.kml", "doc.kml")
+    assert labelled(tmp_path / f"a.{suffix}") == CORNERS
 
 
 def test_mixed_multipart_and_3d_geometry(tmp_path):
@@ -89,8 +125,20 @@ def csv(header, row, shapes=POINTS):
         csv("x,y,class", "{p.x},{p.y},{name}", projected(POINTS, 4326)),
         csv("WKT,class", "{p.wkt},{name}"),
         csv("class,geometry", "{name},{p.wkt}"),
+        csv("x,y,class", "{p.x},{p.y},{name}") + "\nNA,NA,town\n",
+        csv("class,.geo", '{name},"{{""type"":""Point"",""coordinates"":[{p.x},{p.y}]}}"', projected(POINTS, 4326)),
     ],
-    ids=["clean", "spreadsheet", "tabs", "latitude first", "degrees as x and y", "WKT", "geometry"],
+    ids=[
+        "clean",
+        "spreadsheet",
+        "tabs",
+        "latitude first",
+        "degrees as x and y",
+        "WKT",
+        "geometry",
+        "R",
+        "Earth Engine",
+    ],
 )
 def test_csv_forms(tmp_path, text):
     (tmp_path / "a.csv").write_bytes(text.encode())
@@ -101,7 +149,10 @@ def test_csv_forms(tmp_path, text):
     ("content", "cause"),
     [
         (b"east-ish,north-ish,class\n1,2,a\n", "no columns x and y"),
-        (b"x,y,class\n500005,n/a,a\n", "row 1 has 'n/a' in the column y"),
+        (b"x,y,class\n500005,north,a\n", "row 1 has 'north' in the column y"),
+        (b'x,y,class\n500005,5699995,a\n500015,5699995,"b\n500025,5699995,c\n', "row 2 opens a quotation mark"),
+        (b"x,y,class,class\n500005,5699995,a,a\n500015,5699995,b,a\n500025,5699995,b,c\n", "--field.*class_2"),
+        (csv("x,y,class", "{p.y},{p.x},{name}", projected(POINTS, 4326)).encode(), "swapped"),
         ("x,y,class\n500005,5699995,forêt\n".encode("cp1252"), "UTF-8"),
         (b"x,y,class\n", "no features"),
         (b"", "is empty"),
@@ -119,6 +170,9 @@ def test_data_frames():
     assert labelled(pandas.DataFrame({"geometry": POLYGONS, "class": pandas.Categorical(NAMES)})) == SQUARES
     frame = pandas.DataFrame({"x": shapely.get_x(POINTS), "y": shapely.get_y(POINTS), "class": NAMES})
     assert labelled(frame) == CORNERS
+    assert labelled(pandas.concat([frame, frame["class"]], axis=1)) == CORNERS
+    with pytest.raises(InputError, match="mixes geometries"):
+        labelled(frame.assign(geometry=[*POINTS[1:], "lost"]))
 
 
 def test_a_missing_or_wrong_crs(tmp_path, said):
@@ -255,12 +309,19 @@ def test_label_rasters(tmp_path):
         save_raster(tmp_path / "float.tif", np.where(DENSE, DENSE, np.nan)),
         save_raster(tmp_path / "plain.png", DENSE, PLAIN),
         DENSE,
+        np.where(DENSE, DENSE, np.uint16(65535)),
     ):
         assert labelled(source) == NUMBERED
     assert read_labels(DENSE, GRID, ignore=["none"]).legend.codes == (0, 1, 2, 3)
     assert read_labels(DENSE, GRID, ignore=[0, "2"]).legend.codes == (1, 3)
     with pytest.raises(InputError, match="not class codes"):
         read_labels(DENSE / 2, GRID)
+
+
+def test_a_blank_value_beside_nodata_is_pointed_out(said):
+    assert read_labels(np.ma.masked_equal(DENSE, 3), GRID, field="class").legend.codes == (0, 1, 2)
+    assert "give --ignore 0" in said()
+    assert "--field and --labels-layer have no effect" in said()
 
 
 def test_colour_masks(tmp_path):

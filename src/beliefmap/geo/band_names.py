@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from beliefmap.errors import InputError
 from beliefmap.geo.bands import Raster
+from beliefmap.geo.tables import numbered
 from beliefmap.notes import note
 
 _TOKEN = re.compile(
@@ -34,7 +35,7 @@ def name_bands(rasters: Sequence[Raster]) -> tuple[tuple[str, ...], tuple[str, .
                 name = "" if filler or from_file else _token(name)
             names.append(name or from_file)
             origins.append(part if raster.count == 1 or not part else f"{part}:{number}")
-    return _numbered([name or f"band{number}" for number, name in enumerate(names, 1)]), tuple(origins)
+    return numbered([name or f"band{number}" for number, name in enumerate(names, 1)]), tuple(origins)
 
 
 def band_key(name: str) -> str:
@@ -100,21 +101,13 @@ def _own_parts(texts: Sequence[str]) -> list[str]:
 
 def _spellings(names: Sequence[str]) -> list[Sequence[str]]:
     """The names, from the strictest reading to the loosest."""
-    keys = _numbered([band_key(name) for name in names])
+    keys = numbered([band_key(name) for name in names])
     return [names, keys, keys if any(map(_token, names)) else _own_parts(names)]
 
 
 def _hints(names: Sequence[str], origins: Sequence[str]) -> Sequence[str]:
     """What tells the bands apart, short of a name. A stack's descriptions often repeat the names of its files."""
     return _own_parts(names) if are_named(names) and not all(origins) else origins
-
-
-def _numbered(names: Sequence[str]) -> tuple[str, ...]:
-    unique: dict[str, None] = {}
-    for name in names:
-        choices = (name if repeat == 1 else f"{name}_{repeat}" for repeat in range(1, len(names) + 1))
-        unique[next(choice for choice in choices if choice not in unique)] = None
-    return tuple(unique)
 
 
 def are_named(names: Sequence[str]) -> bool:

@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 from beliefmap.errors import InputError
 from beliefmap.geo.colours import parse_colour
 from beliefmap.geo.legend import MAX_CLASSES, Legend
-from beliefmap.geo.tables import find_column, listed, name_key, number, texts
+from beliefmap.geo.tables import BLANKS, find_column, listed, name_key, number, texts
 from beliefmap.geo.vectors import Features
 from beliefmap.notes import note
 
 CLASS_LIKE = re.compile(r"[ck]las|label|cover|lulc|land.?use|categor|code|type|^folder$|^lc", re.IGNORECASE)
 NAME_LIKE = re.compile(rf"name|nom|{CLASS_LIKE.pattern}", re.IGNORECASE)
-BLANKS = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "None"}  # as R, Excel, Python and QGIS write them
 # The columns of a sample: an empty one for the true class, and the map's guess, which is never the truth.
 ANSWER_FIELD, MAPPED_FIELD = "true_class", "mapped_as"
 
@@ -73,6 +72,9 @@ class _Field:
 
 def read_classes(features: Features, field: str | None, ignore: Iterable[object]) -> tuple[Legend, NDArray[np.intp]]:
     """The legend, and each feature's index in it: -1 for a feature that has no class or is ignored."""
+    if not features.fields:
+        hint = " A shapefile keeps them in its .dbf file." if features.title.lower().endswith(".shp") else ""
+        raise InputError(f"There are no fields in {features.title}, so its features have no class.{hint}")
     fields = {name: _Field.of(name, column) for name, column in features.fields.items()}
     if (field and find_column(features.fields, field)) != MAPPED_FIELD:
         fields.pop(MAPPED_FIELD, None)

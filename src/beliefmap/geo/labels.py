@@ -26,7 +26,7 @@ Booleans = NDArray[np.bool_]
 TILE = 256  # small enough for `usable` to read hundreds of bands
 BLOCKS = 16  # a label raster is cut into this many sites along its longer side
 FULL_CLASSES = 25  # with more, the sample stops growing and each class gets fewer pixels
-BACKGROUNDS = "0", "255", "-1", "-9999", "#000000", "#ffffff"
+BACKGROUNDS = "0", "255", "-1", "-9999", "-32768", "65535", "#000000", "#ffffff"
 DISPUTED = -2
 
 
@@ -69,7 +69,9 @@ def read_labels(
 ) -> Labels:
     """Find the labelled pixels of a grid, and keep up to `pixels_per_class`, spread evenly over each class's sites."""
     ignore = as_list(ignore)
-    if is_raster(source, "labels") and layer is None:
+    if is_raster(source, "labels"):
+        if field or layer:
+            note("The labels are a raster, whose values are the classes: --field and --labels-layer have no effect.")
         sites = _raster_sites(source, grid, crs, ignore)
     else:
         features = read_vectors(source, grid, layer=layer, crs=crs, must_overlap=True, option="--labels")
@@ -175,12 +177,14 @@ def _raster_sites(source: Any, grid: Grid, crs: Any, ignore: Sequence[object]) -
 
 
 def _background(raster: ClassRaster) -> str | None:
-    """The value that stands for "no label" in a raster that has no nodata: a blank one that fills most of it."""
+    """The value that stands for "no label" in a raster that has no nodata: a blank one that fills most of it.
+
+    Any other blank value is pointed out.
+    """
     size, title = raster.grid.height * raster.grid.width, raster.raster.title
-    if sum(raster.counts) < size:
-        return None
-    for name, count in zip(raster.legend.names, raster.counts, strict=True):
-        if name in BACKGROUNDS and count > size / 2 and len(raster.legend) > 2:
+    no_nodata = sum(raster.counts) == size
+    for name, count in zip(raster.legend.names, raster.counts, strict=False):  # our own maps are not counted
+        if name in BACKGROUNDS and no_nodata and count > size / 2 and len(raster.legend) > 2:
             note(f"{name} fills {count / size:.0%} of {title} and is taken as unlabelled. --ignore none keeps it.")
             return name
         if name in BACKGROUNDS:

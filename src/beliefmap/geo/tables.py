@@ -3,8 +3,8 @@
 import unicodedata
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from math import isfinite
 from pathlib import Path
@@ -16,8 +16,10 @@ from numpy.typing import NDArray
 from beliefmap.errors import InputError
 
 Column = NDArray[Any]
+BLANKS = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "None"}  # as R, Excel, Python and QGIS write them
 _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")  # they would act in a terminal, and break XML
 TEXT_SUFFIXES = ".csv", ".tsv", ".txt"
+KML_SUFFIXES = ".kml", ".kmz"
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,9 @@ def _reading(path: Path) -> Iterator[None]:
             yield
     except UnicodeError as error:
         raise InputError(f"{path.name} is not UTF-8 text. Save it with the encoding UTF-8.") from error
-    except (errors.DataSourceError, errors.DataLayerError, zipfile.BadZipFile) as error:
+    except InputError:
+        raise
+    except (errors.DataSourceError, errors.DataLayerError, zipfile.BadZipFile, ValueError) as error:
         cause = str(error).partition("; It might help")[0]
         raise InputError(
             f"Cannot read {path}: it is damaged, incomplete or of an unknown format. GDAL says: {cause}"
@@ -49,18 +53,44 @@ def _address(path: Path) -> str:
     suffix = path.suffix.lower()
     if path.is_file() and not path.stat().st_size:
         raise InputError(f"{path} is empty.")
-    if suffix == ".zip":  # GDAL does not look inside a zipped folder
-        with zipfile.ZipFile(path) as archive:
-            names = [name for name in archive.namelist() if name.lower().endswith(".shp") and "__MACOSX" not in name]
-        if len(folders := {name.rpartition("/")[0] for name in names}) == 1:
-            return f"/vsizip/{path}/{folders.pop()}"
-    if suffix == ".shp":  # GDAL reads the missing end as features with no geometry
-        with path.open("rb") as file:
+    if suffix == ".zip":
+        return f"/vsizip/{path}/{_zipped_dataset(path)}"
+    if suffix == ".shp":
+        if not any(path.with_suffix(index).exists() for index in (".shx", ".SHX")):
+            raise InputError(f"{path.name} is incomplete. A shapefile needs its .shx, .dbf and .prj files beside it.")
+        with path.open("rb") as file:  # GDAL reads the missing end as features with no geometry
             if 2 * int.from_bytes(file.read(28)[24:]) > path.stat().st_size:
                 raise InputError(f"Cannot read {path}: it is damaged or truncated, being shorter than its header says.")
     # pyogrio takes "!" for the end of an archive's name, except in one of GDAL's own addresses.
     address = f"/vsisubfile/0,{path}" if "!" in str(path) else str(path)
     return f"CSV:{address}" if suffix in TEXT_SUFFIXES and address == str(path) else address
+
+
+def _zipped_dataset(path: Path) -> str:
+    """Where in an archive its features are, since GDAL looks in no folder and at no file among others."""
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if "__MACOSX" not in name]
+    folders = {name.rpartition("/")[0] for name in names if name.lower().endswith((".shp", ".gdbtable", ".tab"))}
+    files = {name for name in names if name.lower().endswith((".gpkg", ".geojson", ".fgb", ".gml", ".kml"))}
+    found = sorted(folders or files or names)
+    if len(found) != 1 or found[0].lower().endswith((".tif", ".tiff")):
+        raise InputError(
+            f"Unpack {path.name}, and give the file that you mean. It holds: {listed(found) or 'nothing'}."
+        )
+    return found[0]
+
+
+def is_kml(path: Path) -> bool:
+    with _reading(path):
+        return _address(path).lower().endswith(KML_SUFFIXES)
+
+
+def has_features(path: Path) -> bool:
+    import pyogrio
+
+    with suppress(InputError), _reading(path):  # a file with only a raster does not open
+        return any(geometry for _, geometry in pyogrio.list_layers(_address(path)))
+    return False
 
 
 def list_layers(path: Path) -> list[str]:
@@ -88,9 +118,30 @@ def read_table(path: Path, layer: str | None = None) -> Table:
             datetime_as_string=True,
         )
         shapes = None if shapes is None else shapely.from_wkb(shapes, on_invalid="fix")
-    return Table(
-        {name.strip(): column for name, column in zip(meta["fields"], columns, strict=True)}, ids, shapes, meta["crs"]
-    )
+    if path.suffix.lower() in TEXT_SUFFIXES:
+        _check_quotes(path, len(ids))
+    return Table(named_columns(meta["fields"], columns), ids, shapes, meta["crs"])
+
+
+def _check_quotes(path: Path, rows: int) -> None:
+    """GDAL stops, without a word, at a quotation mark that is never closed."""
+    text = path.read_bytes()
+    if text.count(b'"') % 2 and sum(1 for line in text.splitlines() if line.strip()) > rows + 1:
+        raise InputError(f"In {path.name}, row {rows + 1} opens a quotation mark that is never closed.")
+
+
+def named_columns(headers: Iterable[object], columns: Iterable[Column]) -> dict[str, Column]:
+    """The columns by name. Namesakes become class and class_2, so that neither hides the other."""
+    return dict(zip(numbered([str(header).strip() for header in headers]), columns, strict=True))
+
+
+def numbered(names: Sequence[str]) -> tuple[str, ...]:
+    """The names, with _2, _3 and so on after those that repeat."""
+    unique: dict[str, None] = {}
+    for name in names:
+        choices = (name if repeat == 1 else f"{name}_{repeat}" for repeat in range(1, len(names) + 1))
+        unique[next(choice for choice in choices if choice not in unique)] = None
+    return tuple(unique)
 
 
 def find_column(fields: Mapping[str, Column], *names: str) -> str | None:

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -15,18 +15,13 @@ from rasterio.crs import CRS
 from beliefmap.errors import InputError
 from beliefmap.geo.antimeridian import wrap_shapes
 from beliefmap.geo.crs import LONLAT, Coordinates, crs_name, parse_crs, reproject
+from beliefmap.geo.feature_tables import from_frame, read_layer, with_shapes
 from beliefmap.geo.files import existing
 from beliefmap.geo.grid import Grid, describe_extent
-from beliefmap.geo.tables import Column, Table, find_column, list_layers, listed, number, read_table, texts
-from beliefmap.notes import note
-
-DEGREE_COLUMNS = ("longitude", "lon", "long", "lng", "decimalLongitude"), ("latitude", "lat", "decimalLatitude")
-MAP_COLUMNS = (
-    ("x", "easting", "east", "point_x", "xcoord", "x_coord", "coord_x", "utm_x"),
-    ("y", "northing", "north", "point_y", "ycoord", "y_coord", "coord_y", "utm_y"),
+from beliefmap.geo.tables import (
+    Column,
 )
-WKT_COLUMNS = "wkt", "geometry", "geom", "the_geom", "wkt_geom"
-KML_STYLING = {"timestamp", "begin", "end", "altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon"}
+from beliefmap.notes import note
 
 
 @dataclass(frozen=True)
@@ -55,9 +50,9 @@ def read_vectors(
 
     paths = (existing(source, "vector"),) if isinstance(source, str | os.PathLike) else ()
     title = paths[0].name if paths else "the table"
-    table = _read_layer(paths[0], layer, option) if paths else _from_frame(source)
+    table = read_layer(paths[0], layer, option) if paths else from_frame(source)
     if table.shapes is None:
-        table = _with_shapes(table, title, prefer_degrees=grid.crs is not None and crs is None)
+        table = with_shapes(table, title, prefer_degrees=grid.crs is not None and crs is None)
     shapes = np.asarray(table.shapes)
     present = np.isfinite(shapely.bounds(shapes)).all(axis=1)
     if not present.any():
@@ -68,12 +63,10 @@ def read_vectors(
     own_crs = parse_crs(crs) if crs is not None else _likely_crs(shapes, parse_crs(table.crs), grid, title)
     placed = _place(shapes, own_crs, grid, title)
     if must_overlap and not _overlaps(placed, grid):
-        swapped = _overlaps(_reprojected(move(shapes, lambda x, y: (y, x)), own_crs, grid), grid)
-        remedy = f"If their CRS is wrong, give {option}-crs." if option else "Check the CRS of both."
         extent = describe_extent(shapely.total_bounds(shapes), own_crs)
         raise InputError(
             f"The features of {title} do not overlap the image. They cover {extent}; "
-            f"the image covers {grid.extent()}. {'x and y seem to be swapped.' if swapped else remedy}"
+            f"the image covers {grid.extent()}. {_remedy(shapes, own_crs, grid, option)}"
         )
     kept = np.isfinite(shapely.length(placed)) & np.isfinite(shapely.bounds(placed)).all(axis=1)
     if not kept.all():
@@ -109,79 +102,6 @@ def move(shapes: Column, function: Callable[[Coordinates, Coordinates], tuple[Co
         return np.nan_to_num(np.column_stack(function(*points.T)), nan=np.inf)  # a ring of NaN would not close
 
     return np.asarray(shapely.transform(shapes, moved))
-
-
-def _read_layer(path: Path, layer: str | None, option: str | None) -> Table:
-    layers = list_layers(path)
-    if layer is not None and layer not in layers:
-        raise InputError(f"{path.name} has no layer {layer!r}. Its layers are: {listed(layers)}.")
-    if path.suffix.lower() in (".kml", ".kmz"):
-        return _join_folders({name: read_table(path, name) for name in ([layer] if layer else layers)})
-    if layer is None and len(layers) > 1:
-        remedy = f"Choose one with {option}-layer." if option else "Save the one you mean as a file of its own."
-        raise InputError(f"{path.name} has several layers: {listed(layers)}. {remedy}")
-    return read_table(path, layer or layers[0])
-
-
-def _join_folders(folders: Mapping[str, Table]) -> Table:
-    """One table from a KML file's folders, whose names become the column "folder"."""
-    tables = list(folders.values())
-    names = dict.fromkeys(name for table in tables for name in table.fields if name not in KML_STYLING)
-    fields = {"folder": np.repeat(np.array(list(folders), object), [len(table.ids) for table in tables])}
-    for name in names:
-        fields[name] = np.concatenate([table.fields.get(name, np.full(len(table.ids), None)) for table in tables])
-    shapes = np.concatenate([np.asarray(table.shapes) for table in tables])
-    return Table(fields, np.arange(1, len(shapes) + 1), shapes, LONLAT)
-
-
-def _from_frame(frame: Any) -> Table:
-    import shapely
-
-    if not hasattr(frame, "columns"):
-        raise InputError(f"Expected a path, an array, a GeoDataFrame or a DataFrame, not {type(frame).__name__}.")
-    fields = {str(name): frame[name].to_numpy() for name in frame.columns}
-    for name, original in zip(fields, frame.columns, strict=True):
-        if fields[name].dtype.kind not in "buif":
-            fields[name] = np.where(frame[original].isna(), None, fields[name].astype(object))
-    shaped = [name for name, column in fields.items() if column.dtype == object and shapely.is_geometry(column).any()]
-    active = getattr(frame, "active_geometry_name", None) or next(iter(shaped), None)
-    shapes = None if active is None else shapely.force_2d(fields[active])
-    fields = {name: column for name, column in fields.items() if name not in shaped}
-    return Table(fields, frame.index.to_numpy(), shapes, None if "crs" in fields else getattr(frame, "crs", None))
-
-
-def _with_shapes(table: Table, title: str, prefer_degrees: bool) -> Table:
-    """Make geometry from a plain table's coordinate columns, or from its WKT."""
-    import shapely
-
-    kinds = (DEGREE_COLUMNS, MAP_COLUMNS) if prefer_degrees else (MAP_COLUMNS, DEGREE_COLUMNS)
-    pairs = [[find_column(table.fields, *names) for names in kind] for kind in kinds]
-    used = next(([x, y] for x, y in pairs if x and y), None) or [find_column(table.fields, *WKT_COLUMNS) or ""]
-    if not all(used):
-        raise InputError(
-            f"{title} has no geometry, and no columns x and y, lon and lat, or WKT. "
-            f"Its columns, which the first line must name, are: {listed(table.fields)}."
-        )
-    filled = np.any([texts(column) != "" for column in table.fields.values()], axis=0)
-    ids, values = table.ids[filled], []
-    for name in used:
-        cells = texts(table.fields[name][filled])
-        parsed = shapely.from_wkt(cells, on_invalid="ignore") if len(used) == 1 else [number(cell) for cell in cells]
-        for row, cell, value in zip(ids, cells, parsed, strict=True):
-            if cell and value is None:
-                form = "WKT" if len(used) == 1 else "a plain decimal number"
-                raise InputError(f"In {title}, row {row} has {cell[:60]!r} in the column {name}, which is not {form}.")
-        values.append(parsed)
-    if len(used) == 1:
-        shapes = shapely.force_2d(values[0])
-    else:
-        points = np.array(values, np.float64).T
-        shapes = np.where(np.isnan(points).any(axis=1), None, shapely.points(points))
-    places = {*used, *(name for pair in pairs if all(pair) for name in pair)}
-    fields = {name: column[filled] for name, column in table.fields.items() if name not in places}
-    return replace(
-        table, fields=fields, ids=ids, shapes=shapes, crs=LONLAT if used == pairs[not prefer_degrees] else None
-    )
 
 
 def _likely_crs(shapes: Column, stated: CRS | None, grid: Grid, title: str) -> CRS | None:
@@ -220,6 +140,16 @@ def _place(shapes: Column, crs: CRS | None, grid: Grid, title: str) -> Column:
         note(f"{title} has negative y, as QGIS draws on a plain picture: −y is taken as the row.")
         return move(shapes, lambda x, y: (x, -y))
     return shapes
+
+
+def _remedy(shapes: Column, crs: CRS | None, grid: Grid, option: str | None) -> str:
+    """What to do about shapes that miss the image."""
+    swapped = move(shapes, lambda x, y: (y, x))
+    if any(_overlaps(_reprojected(swapped, guess, grid), grid) for guess in (crs, crs or parse_crs(LONLAT))):
+        return "x and y seem to be swapped."
+    if crs and grid.georeferenced and not grid.crs:
+        return "The image has no CRS: set it with --crs or gdal_edit -a_srs."
+    return f"If their CRS is wrong, give {option}-crs." if option else "Check the CRS of both."
 
 
 def _reprojected(shapes: Column, crs: CRS | None, grid: Grid) -> Column:
