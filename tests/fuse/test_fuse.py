@@ -220,3 +220,8 @@ def test_slips_with_the_matrices_are_named(run, tmp_path, options, cause):
     outcome = run("fuse", labels, labels, *options, "-o", tmp_path / "out")
     assert outcome.status == 2
     assert cause in outcome.err
+
+
+def test_one_path_is_not_taken_for_a_list_of_matrices():
+    with pytest.raises(beliefmap.InputError, match="takes a list"):
+        beliefmap.fuse([np.ones((2, 2))] * 2, confusion="matrix.csv")

@@ -101,3 +101,8 @@ def test_refuses_misuse(textures):
         PatchClassifier().fit(patches, names[1:])
     with pytest.raises(InputError, match="two classes or more"):
         PatchClassifier().fit(patches, [7, 7, 7])
+
+
+def test_one_path_is_not_taken_for_a_list_of_patches():
+    with pytest.raises(InputError, match="even of one"):
+        PatchClassifier().fit("patch.png", ["water"])

@@ -78,3 +78,9 @@ def test_mistakes_are_refused(make_result, options, message):
 def test_doubtful_points_avoid_the_code_given_as_nodata(make_result):
     result = make_result([[0, 0, 1, 1]], confidence=[[0.9, 0.8, 0.3, 0.4]])
     assert sample(result, doubtful=1, nodata=2).fields["mapped_as"].tolist() == ["forest"]
+
+
+@pytest.mark.parametrize("options", [{"stratified": 4.5}, {"stratified": 4, "seed": -1}])
+def test_counts_and_seeds_are_whole_numbers(options):
+    with pytest.raises(InputError, match="whole numbers"):
+        sample(np.ones((4, 4)), **options)

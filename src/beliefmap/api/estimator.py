@@ -1,6 +1,7 @@
 """Patch classification as a scikit-learn estimator."""
 
 from collections.abc import Iterable
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -114,6 +115,8 @@ class PatchClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _read(sources: Iterable[RasterLike]) -> list[Patch]:
+    if isinstance(sources, str | PathLike):
+        raise InputError(f"Give a list of patches, even of one: [{str(sources)!r}].")
     patches = [read_patch(source, position) for position, source in enumerate(sources)]
     if not patches:
         raise InputError("There are no patches. Give a list of image files or arrays.")

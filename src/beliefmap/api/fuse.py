@@ -52,6 +52,8 @@ def fuse(
         raise InputError("Give two or more maps to fuse.")
     if rate not in RATES:
         raise InputError(f"There is no rate {rate!r}. Choose from: {', '.join(RATES)}.")
+    if isinstance(confusion, str | os.PathLike):
+        raise InputError("`confusion` takes a list, with one file for each label map.")
     if rate != "precision" and not confusion:
         raise InputError("--rate chooses a figure of the confusion matrices. Give one --confusion for each label map.")
     if tables := [path for path in maps if isinstance(path, str | os.PathLike) and Path(path).suffix == ".csv"]:

@@ -1,6 +1,7 @@
 """Choosing places to label."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,8 @@ def sample(
     total = stratified or doubtful or 0
     if total < 1 or None not in (stratified, doubtful):
         raise InputError("Give either --stratified N or --doubtful N, with N at least 1.")
+    if not all(isinstance(number, Integral) and number >= 0 for number in (total, seed)):
+        raise InputError(f"The number of points and the seed must be whole numbers from 0, not {total} and {seed}.")
     if doubtful and not is_folder(map):
         raise InputError("--doubtful needs a map's confidence. Give the folder that `map`, `classify` or `fuse` wrote.")
     raster = open_classes(map, nodata)
