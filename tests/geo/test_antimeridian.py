@@ -21,6 +21,7 @@ def degrees(west, north=-16, step=0.01, shape=(40, 48)):
 
 ACROSS = degrees(179.78)  # 180° runs through two of the sites
 UTM = Grid(40, 48, Affine(1000, 0, 800000, 0, -1000, 8200000), CRS.from_epsg(32760))
+POLE = Grid(40, 48, Affine(1e4, 0, -2.3e5, 0, -1e4, 1.5e5), CRS.from_epsg(3413))
 
 
 def masked(tmp_path, shape, grid):
@@ -55,7 +56,7 @@ def test_a_raster_a_turn_away_is_the_same_raster(tmp_path):
     assert grid.locate(-169.985, -16.005, lonlat=True) == (0, 1)
 
 
-@pytest.mark.parametrize("grid", [ACROSS, UTM, degrees(0, 0, 1, (20, 360)), degrees(-5, 0, 1, (9, 9))])
+@pytest.mark.parametrize("grid", [ACROSS, UTM, POLE, degrees(0, 0, 1, (20, 360)), degrees(-5, 0, 1, (9, 9))])
 @pytest.mark.parametrize("west", [-180, 0])
 def test_a_world_raster_is_read_across_its_seam(tmp_path, grid, west):
     meridians = np.tile(np.arange(west, west + 360, dtype=np.int16) % 360, (180, 1))

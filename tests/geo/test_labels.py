@@ -192,6 +192,12 @@ def test_labels_on_a_plain_picture(tmp_path, sign):
     assert labelled(save_vectors(tmp_path / "a.geojson", shapes, crs=None), PLAIN) == SQUARES
 
 
+def test_an_image_that_lacks_its_crs_is_blamed(tmp_path):
+    path = save_vectors(tmp_path / "a.gpkg", projected(POLYGONS, 4326), crs="EPSG:4326")
+    with pytest.raises(InputError, match="image has no CRS: set it with --crs"):
+        labelled(path, replace(GRID, crs=None))
+
+
 def test_real_coordinates_on_a_plain_picture_are_refused(tmp_path):
     path = save_vectors(tmp_path / "a.gpkg", projected(POLYGONS, 4326), crs="EPSG:4326")
     with pytest.raises(InputError, match="not georeferenced"):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefmap.errors import InputError
-from beliefmap.geo.crs import Coordinates
+from beliefmap.geo.crs import Coordinates, full_turn
 from beliefmap.geo.grid import Grid, Window, interpolate
 from beliefmap.notes import note
 
@@ -69,7 +69,10 @@ class _Regridded(Raster):
         self.title, self.names, self.paths, self.eight_bit = source.title, source.names, source.paths, source.eight_bit
         self.grid, self._source, self._resampling = grid, source, resampling
         self._origin = _placed(source, grid)
-        _, cols = self._project(*grid.landmarks(21))
+        rows, cols = self._project(*grid.landmarks(21))
+        # Round a pole, or at the edge of a world map, longitudes jump, and so cannot be interpolated.
+        longitudes, turn = self._origin.coordinates(rows, cols)[0], full_turn(self._origin.crs)
+        self._knot_step = 1 if turn and np.fmax.reduce(longitudes) - np.fmin.reduce(longitudes) > turn / 2 else 16
         self._wraps = bool((abs(self._origin.wrap_columns(cols) - cols) > 0).any())
         self._shift = None if self._wraps else grid.shift_on(self._origin)
         self._affine = grid.crs is None or self._origin.crs in (None, grid.crs)
@@ -116,7 +119,7 @@ class _Regridded(Raster):
         elif self._affine:
             rows, cols = self._project(rows, cols)
         else:
-            rows, cols = interpolate(self._project, window, 16)
+            rows, cols = interpolate(self._project, window, self._knot_step)
         if self._wraps:
             cols = self._origin.wrap_columns(cols)
         return np.fmin(np.fmax(rows, -1), self._origin.height + 1), np.fmin(np.fmax(cols, -1), self._origin.width + 1)
