@@ -17,15 +17,20 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile on first use and keep the result on disk.
 
     The cache does not notice edits in other files, so a kernel calls only kernels of its own module.
     """
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
     except RuntimeError:  # no folder is writable, as in a read-only container
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+
+
+def fused_kernel(function: Function) -> Function:
+    """A kernel that may multiply and add in one step. Its loops must have a fixed length, so that none has a tail."""
+    return kernel(function, fastmath={"contract"})
 
 
 def aligned(count: int, dtype: DTypeLike) -> NDArray[Any]:

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from beliefmap.compiled import Floats, Integers, aligned, kernel
+from beliefmap.compiled import Floats, Integers, aligned, fused_kernel, kernel
 
-_BATCH = 256  # samples whose activations stay in the first-level cache
+_BATCH = 320  # samples whose activations stay in the cache; rows a power of two apart would evict each other
 
 
 @dataclass(frozen=True)
@@ -36,54 +36,62 @@ class Perceptron:
         """
         samples = np.ascontiguousarray(inputs, np.float32).reshape(len(inputs), -1)
         units, sizes = self._packed
-        if len(samples) != sizes[0]:
-            raise ValueError(f"The network takes {sizes[0]} inputs, not {len(samples)}.")
-        results = np.empty((sizes[-1], samples.shape[1]), np.float32)
-        scratch = aligned(2 * sizes.max() * _BATCH, np.float32).reshape(2, -1, _BATCH)
-        _forward(samples, units, sizes, scratch, results)
-        return results.reshape(sizes[-1], *inputs.shape[1:])
+        if len(samples) != len(self.weights[0]):
+            raise ValueError(f"The network takes {len(self.weights[0])} inputs, not {len(samples)}.")
+        results = np.empty((len(self.biases[-1]), samples.shape[1]), np.float32)
+        _forward(samples, units, sizes, aligned(2 * sizes.max() * _BATCH, np.float32).reshape(2, -1), results)
+        return results.reshape(len(results), *inputs.shape[1:])
 
     @cached_property
     def _packed(self) -> tuple[Floats, Integers]:
-        """Each unit's weights and then its bias, layer after layer; and the sizes of the layers."""
-        units = [np.vstack(layer).T.ravel() for layer in zip(self.weights, self.biases, strict=True)]
-        return np.concatenate(units, dtype=np.float32), np.array(self.sizes)
+        """Rows of four units' biases, each followed by their weights; and the layers' sizes, padded to whole fours."""
+        rows = []
+        for weights, biases in zip(self.weights, self.biases, strict=True):
+            layer = np.pad(np.vstack([biases, weights]), [(0, -size % 4) for size in weights.shape])
+            rows += np.hsplit(layer, layer.shape[1] // 4)
+        return np.vstack(rows, dtype=np.float32), -(-np.array(self.sizes) // 4) * 4
 
 
 @kernel
 def _forward(samples: Floats, units: Floats, sizes: Integers, scratch: Floats, results: Floats) -> None:
-    zero = np.float32(0)
     for start in range(0, samples.shape[1], _BATCH):
         count = min(_BATCH, samples.shape[1] - start)
         below, above = scratch[0], scratch[1]
         for i in range(sizes[0]):
-            row = samples[i, start:]
-            for p in range(count):
-                below[i, p] = row[p]
+            known = count if i < len(samples) else 0
+            source, target = samples[min(i, len(samples) - 1), start:], below[i * _BATCH :]
+            for p in range(known):
+                target[p] = source[p]
+            for p in range(known, _BATCH):
+                target[p] = 0
         at = 0
         for layer in range(1, len(sizes)):
-            fan_in = sizes[layer - 1]
-            for unit in range(sizes[layer]):
-                total, bias = above[unit], units[at + fan_in]
-                for p in range(count):
-                    total[p] = bias
-                # Four inputs a pass, since loading and storing the total is most of the cost.
-                for i in range(0, fan_in - 3, 4):
-                    a, b, c, d = units[at + i], units[at + i + 1], units[at + i + 2], units[at + i + 3]
-                    for p in range(count):
-                        total[p] += (a * below[i, p] + b * below[i + 1, p]) + (
-                            c * below[i + 2, p] + d * below[i + 3, p]
-                        )
-                for i in range(fan_in - fan_in % 4, fan_in):
-                    a = units[at + i]
-                    for p in range(count):
-                        total[p] += a * below[i, p]
-                if layer < len(sizes) - 1:
-                    for p in range(count):
-                        total[p] = zero if total[p] < zero else total[p]  # not max(), which would drop NaN
-                at += fan_in + 1
+            fan_in, is_hidden = sizes[layer - 1], layer < len(sizes) - 1
+            for unit in range(0, sizes[layer], 4):
+                for i in range(0, fan_in, 4):
+                    floor = np.float32(0 if is_hidden and i + 4 == fan_in else -np.inf)
+                    _add_four(units, at, i, below[i * _BATCH :], floor, above[unit * _BATCH :])
+                at += 1 + fan_in
             below, above = above, below
-        for unit in range(sizes[-1]):
-            row = results[unit, start:]
+        for unit in range(len(results)):
+            source, target = below[unit * _BATCH :], results[unit, start:]
             for p in range(count):
-                row[p] = below[unit, p]
+                target[p] = source[p]
+
+
+@fused_kernel
+def _add_four(units: Floats, at: int, done: int, inputs: Floats, floor: np.float32, totals: Floats) -> None:
+    """Add four more inputs to the four units at row `at`, so that each load and store serves four products."""
+    biases, row = _four(units, at), at + 1 + done
+    a, b, c, d = _four(units, row), _four(units, row + 1), _four(units, row + 2), _four(units, row + 3)
+    for p in range(_BATCH):
+        w, x, y, z = inputs[p], inputs[_BATCH + p], inputs[2 * _BATCH + p], inputs[3 * _BATCH + p]
+        for unit in range(4):
+            total = totals[unit * _BATCH + p] if done else biases[unit]
+            total = total + a[unit] * w + b[unit] * x + c[unit] * y + d[unit] * z
+            totals[unit * _BATCH + p] = floor if total < floor else total  # not max(), which would drop NaN
+
+
+@kernel
+def _four(units: Floats, row: int) -> tuple[float, float, float, float]:
+    return units[row, 0], units[row, 1], units[row, 2], units[row, 3]

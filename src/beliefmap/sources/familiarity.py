@@ -1,6 +1,7 @@
 """How unlike the training sites a place is. Class probabilities cannot tell: they always add up to 1."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from beliefmap.sources.scores import standardise
 _EXAMPLES, _LEAST_EXAMPLES = 256, 8  # in all, and for a class
 _USUAL_LOG_ODDS = -4.3  # of a typical held-out site: an unfamiliarity of just over 1 %
 _KNEE = _USUAL_LOG_ODDS + 1
-_CHUNK = 1024  # cells whose distances stay in the cache
+_CHUNK = 1600  # cells whose distances stay in the cache
 
 
 @dataclass(frozen=True)
@@ -73,17 +74,22 @@ class Familiarity:
         """(classes, ...) from (features, ...)."""
         points = self.whitening.outputs(features).reshape(len(features), -1)
         radii = class_sum(np.square(points))
-        examples = self.examples.reshape(len(points), -1)
-        nearness = Perceptron((-2 * examples,), (np.square(examples).sum(axis=0),))  # |x − e|², less |x|²
         squares = np.empty((self.examples.shape[1], len(radii)), np.float32)
         for start in range(0, len(radii), _CHUNK):
             part = slice(start, start + _CHUNK)
-            squares[:, part] = nearness.outputs(points[:, part]).reshape(*self.examples.shape[1:], -1).min(axis=1)
+            nearness = self._nearness.outputs(points[:, part])
+            squares[:, part] = nearness.reshape(*self.examples.shape[1:], -1).min(axis=1)
         sites, scene = self.scene_odds.outputs(features).reshape(2, -1)
         odds = (
             np.log(np.maximum(squares + radii, 0) + 0.1) - 0.5 * np.log(1 + radii) + 0.3 * np.clip(scene - sites, -3, 3)
         )
         return np.asarray(self.offset + self.scale * odds).reshape(-1, *features.shape[1:])
+
+    @cached_property
+    def _nearness(self) -> Perceptron:
+        """|x − e|² for each example e, less |x|²."""
+        examples = self.examples.reshape(len(self.examples), -1)
+        return Perceptron((-2 * examples,), (np.square(examples).sum(axis=0),))
 
     def unfamiliarity(self, log_odds: Floats, spectra: Floats, classes: Integers) -> Floats:
         """From 0 to just under 1, so that a best class always remains.

@@ -11,7 +11,7 @@ from beliefmap.sources.samples import Samples
 from beliefmap.sources.scores import by_class, softmax, standardise
 
 _FREEDOM = 5  # Student's tails: a Gaussian's would be absurdly sure of pixels far from every class
-_CHUNK = 2**17  # values that stay in the cache
+_CHUNK = 2**18  # values that stay in the cache
 
 
 @dataclass(frozen=True)
