@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pybelief import MassFunction
 
 from beliefmap.evidence import ForAndAgainst, Mass, SetMass, combine, judge, pairwise_conflict, yang_masses
+from beliefmap.evidence.mass import class_sum
 
 seeds = st.integers(0, 2**32 - 1)
 class_counts = st.integers(2, 6)
@@ -139,3 +140,14 @@ def test_a_pixel_does_not_depend_on_its_batch(part):
 
     scores = np.random.default_rng(0).random((3, 20, 2500), np.float32)
     assert_array_equal(measures(scores[..., part]), measures(scores)[:, part])
+
+
+@given(seeds, st.integers(2, 60), st.sampled_from([(), (1,), (1, 1), (2,), (3, 1), (1, 40)]), st.sampled_from("CF"))
+def test_classes_are_summed_in_order_whatever_the_layout(seed, classes, shape, order):
+    values = np.asarray(np.random.default_rng(seed).random((classes, *shape), np.float32), order=order)
+    assert_array_equal(class_sum(values), reduce(np.add, values))
+
+
+def test_a_negative_uncertainty_is_refused():
+    with pytest.raises(ValueError, match="negative"):
+        Mass.from_scores([1, 2], -1)

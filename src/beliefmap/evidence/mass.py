@@ -23,11 +23,9 @@ def as_fractions(values: ArrayLike, what: str) -> Floats:
 
 
 def class_sum(values: Floats) -> Floats:
-    """Sum over the first axis, in order. NumPy's own sum changes its order, and so its rounding, with the shape."""
-    total = np.array(values[0])
-    for plane in values[1:]:
-        total += plane
-    return total
+    """Sum over the first axis, in order. NumPy's sum takes another, and so rounds otherwise, along adjacent values."""
+    is_one_pixel = values[0].size == 1
+    return np.asarray(np.cumsum(values, axis=0)[-1] if is_one_pixel else np.ascontiguousarray(values).sum(axis=0))
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -60,8 +58,8 @@ class Mass:
     def from_scores(cls, scores: ArrayLike, uncertainty: ArrayLike = 0) -> "Mass":
         """m(j) = s_j / (Σ s + u) and m(Θ) = u / (Σ s + u). Vacuous where a score is NaN or all are 0."""
         scores = as_floats(scores)
-        if (scores < 0).any():
-            raise ValueError("Scores must not be negative.")
+        if (scores < 0).any() or np.less(uncertainty, 0).any():
+            raise ValueError("Scores and their uncertainty must not be negative.")
         values = np.empty((len(scores) + 1, *scores.shape[1:]), scores.dtype)
         values[:-1], values[-1] = scores, np.asarray(uncertainty)
         total = class_sum(values)

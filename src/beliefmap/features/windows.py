@@ -72,7 +72,7 @@ def slide(image: Floats, window: int, stride: int, bands: int, measure: Callable
     result = np.empty((bands, *centres.shape), np.float32)
     if result.size:
         padded = np.pad(image, window // 2, constant_values=np.nan)
-        rows = -(-max(_STRIP_ROWS, 4 * window) // stride)  # strips overlap by a window, which should stay a small share
+        rows = max(_STRIP_ROWS, 4 * window // stride)  # strips overlap by a window, which should stay a small share
         for top in range(0, len(centres), rows):
             strip = padded[top * stride : (top + rows - 1) * stride + window]
             measure(Boxes(np.ascontiguousarray(strip), window, window, stride), result[:, top : top + rows])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from affine import Affine
@@ -170,12 +171,17 @@ class Grid:
         """
         if self.crs is None:
             return None
-        if self.crs.is_projected:
-            nominal = abs(self.transform.determinant) * self.crs.linear_units_factor[1] ** 2
-            if not (abs(self._areas_at(*self.landmarks()) / nominal - 1) > 0.01).any():
-                return np.full((1, 1), nominal)
+        if self._nominal_area:
+            return np.full((1, 1), self._nominal_area)
         coarse = self.crs.is_geographic and abs(self.transform.e) > 0.05  # cos(latitude) bends between far knots
         return np.nan_to_num(interpolate(self._areas_at, window, 1 if coarse else 16))
+
+    @cached_property
+    def _nominal_area(self) -> float | None:
+        if self.crs is None or not self.crs.is_projected:
+            return None
+        nominal: float = abs(self.transform.determinant) * self.crs.linear_units_factor[1] ** 2
+        return None if (abs(self._areas_at(*self.landmarks()) / nominal - 1) > 0.01).any() else nominal
 
     def steps_at(self, rows: Coordinates, cols: Coordinates) -> Coordinates:
         """The `ground_steps` at fractional positions, exactly. The grid must have a CRS."""
