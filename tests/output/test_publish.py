@@ -9,7 +9,7 @@ from beliefmap.api import publish as publishing
 from beliefmap.api.publish import check_folder, publish, quantise
 from beliefmap.errors import InputError
 from beliefmap.evidence import Mass, judge
-from beliefmap.geo.grid import Grid
+from beliefmap.geo.grid import Grid, Window
 from beliefmap.geo.legend import Legend
 from beliefmap.tiling import Sweep
 
@@ -21,9 +21,12 @@ MASSES[:, :12, :20] = np.nan
 
 
 def judge_tile(window):
-    values = MASSES[:, *window.within(GRID.window)]
-    judgement = None if np.isnan(values).all() else judge(Mass(values), values[0])
-    return judgement, {"seen": np.array([values[0].size]), "previews": values}
+    if np.isnan(MASSES[:, *window.within(GRID.window)]).all():
+        return
+    for top in range(0, window.height, 3):
+        strip = Window(window.row + top, window.col, min(3, window.height - top), window.width)
+        values = MASSES[:, *strip.within(GRID.window)]
+        yield strip, judge(Mass(values), values[0]), {"seen": np.isfinite(values[0]).sum(), "previews": values}
 
 
 def publish_to(output, tile=7, judge_tile=judge_tile, **options):
@@ -49,7 +52,7 @@ def test_the_rasters_and_the_record_hold_the_judgement(tmp_path):
     with rasterio.open(tmp_path / "classes.tif") as file:
         assert_array_equal(file.read(1), np.choose(expected.classes + 2, [file.nodata, LEGEND.undecided, 0, 523]))
     sea = report["classes"][1]
-    assert (sums["seen"], sea["sites"], sea["pixels"]) == (1500, 4, (expected.classes == 1).sum())
+    assert (sums["seen"], sea["sites"], sea["pixels"]) == (1500 - 12 * 20, 4, (expected.classes == 1).sum())
     assert sea["area_ha"] == pytest.approx(sea["pixels"] * 1114 * 560.5 / 10_000, rel=0.003)
     assert list(report["doubt"].values()) == np.bincount(expected.doubt.ravel())[1:].tolist()
     assert publish_to(None, tile=64).report["classes"] == report["classes"]

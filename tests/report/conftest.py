@@ -28,7 +28,7 @@ def make_result(tmp_path):
             p = sure[cut]
             shares = np.stack([p, 1 - p]) if options.get("probabilities") else None
             judgement = Judgement(classes[cut], p, p / 2, (1 + p) / 2, 1 - p, p / 4, doubt[cut], shares)
-            return judgement, {} if previews is None else {"previews": previews[:, *cut]}
+            yield window, judgement, {} if previews is None else {"previews": previews[:, *cut]}
 
         legend = Legend.of(codes or range(1, len(names) + 1), names)
         record = {"method": "fusion", **(record or {})}

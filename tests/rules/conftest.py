@@ -53,7 +53,7 @@ class Land:
     def realise(self, rules, window=None, networks=None):
         window = window or self.grid.window
         bands = self.bands[(slice(None), *window.within(self.grid.window))]
-        return rules.realisations(window, bands, self.terrain and self.terrain.read(window), networks)
+        return rules.realisations(rules.measure(window, bands, self.terrain and self.terrain.read(window)), networks)
 
     def certainty(self, condition):
         return self.realise(self.bind(f"water: always {condition}"))[0]

@@ -27,7 +27,6 @@ def test_the_manuals_example_parses():
     manual = (Path(__file__).parents[2] / "docs" / "rules.md").read_text(encoding="utf-8")
     book = parse_rules(textwrap.dedent(re.search(r"    # What.*?reserve\n", manual, re.DOTALL)[0]))
     assert [[len(premises) for premises in rule.conjunctions] for rule in book.rules] == [[1], [2], [1, 1], [2], [3]]
-    assert book.needs_terrain
     names = {name.key for rule in book.rules for name in rule.names}
     assert names - {"elevation", "slope", "ndvi"} == {"rivers", "soil", "villages", "reserve"}
 
@@ -38,7 +37,13 @@ def test_the_zion_rules_parse(real_data):
 
 def test_only_what_rules_use_is_needed():
     book = parse_rules("let a = slope * soil\nlet b = band1 / Depth\nwater: often b above 1")
-    assert (book.needs_terrain, [name.key for let in book.lets for name in let.names]) == (False, ["band1", "depth"])
+    assert [name.key for let in book.lets for name in let.names] == ["band1", "depth"]
+
+
+@pytest.mark.parametrize("premise", ["elevation above 5", "facing north", "on valley", "steep above 1", "red above 1"])
+def test_rules_know_whether_they_need_the_terrain(land, premise):
+    land.dem(land.bands[0])
+    assert land.bind(f"let steep = slope * 2\nwater: often {premise}").needs_terrain == ("red" not in premise)
 
 
 def test_a_file_from_windows_in_any_case(tmp_path, park):

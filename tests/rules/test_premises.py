@@ -171,7 +171,8 @@ def test_premises_explain_themselves(land):
     land.dem(np.full((64, 64), 1650.0))
     land.vector("wells", shapely.Point(land.x[0, 0], land.y[0, 0]))
     rules = land.bind("2: often elevation above 1600 m +- 100 and seldom red is 1 or never within 100 m of wells")
-    [findings] = rules.premises_at(0, 30, np.full((2, 1, 1), np.nan), land.terrain.read(Window(0, 30, 1, 1)))
+    pixel = Window(0, 30, 1, 1)
+    [findings] = rules.findings(rules.measure(pixel, np.full((2, 1, 1), np.nan), land.terrain.read(pixel)))
     assert [(f.text, f.value, f.certainty, f.degree) for f in findings] == [
         ("often elevation above 1600 m +- 100", "1650 m", 0.5, 0.8),
         ("seldom red is 1", "no data", 0, -0.6),

@@ -19,7 +19,7 @@ from beliefmap.notes import silence
 from beliefmap.report.explanation import Explanation, RuleFinding, SourceFinding
 from beliefmap.report.provenance import unchanged_path
 from beliefmap.report.record import MEASURES, RECORD_FILE, Record
-from beliefmap.sources.expertise import RuleEvidence, tile_relief
+from beliefmap.sources.expertise import RuleEvidence
 
 
 def explain(result: Result | PathLike, at: tuple[float, float], *, lonlat: bool = False) -> Explanation:
@@ -27,8 +27,8 @@ def explain(result: Result | PathLike, at: tuple[float, float], *, lonlat: bool 
     result = result if isinstance(result, Result) else Result(result)
     mapper = result.mapper or _reopen(result)
     row, col = result.grid.locate(*at, lonlat=lonlat)
-    _, rules, weighing = mapper.weigh(Window(row, col, 1, 1))
-    if weighing is None:
+    _, rules, weighings = mapper.weigh(Window(row, col, 1, 1))
+    if (weighing := next(weighings, None)) is None:
         raise InputError(f"The map has no data at {at[0]:.10g}, {at[1]:.10g}: the image is missing or masked there.")
 
     legend, judgement, method = result.legend, weighing.judgement[0, 0], mapper.model.method
@@ -61,8 +61,7 @@ def explain(result: Result | PathLike, at: tuple[float, float], *, lonlat: bool 
 
 
 def _rule_findings(evidence: RuleEvidence, only_against: bool, names: tuple[str, ...]) -> list[RuleFinding]:
-    block, rules = evidence.block, evidence.rules
-    premises = rules.premises_at(block.tile.row, block.tile.col, block.crop(block.bands), tile_relief(block))
+    rules, premises = evidence.rules, evidence.rules.findings(evidence.planes)
     findings = []
     for number, rule in enumerate(rules.rules):
         realisation, reliabilities = evidence.realisations[number].item(), evidence.expertise.reliabilities[number]

@@ -124,13 +124,16 @@ class _Fusion:
     probability_maps: Sequence[ProbabilityMap]
     probabilities: bool
 
-    def __call__(self, window: Window) -> tuple[Judgement, Arrays]:
+    def __call__(self, window: Window) -> list[tuple[Window, Judgement, Arrays]]:
+        return [(window, self._judge(window), {})]
+
+    def _judge(self, window: Window) -> Judgement:
         votes = [one.read(window) for one in self.label_maps]
         if not self.probability_maps:
-            return judge_votes(self.voters, votes, self.probabilities), {}
+            return judge_votes(self.voters, votes, self.probabilities)
         masses = [Mass.from_scores(one.read(window)) for one in self.probability_maps]
         masses += [voter.contour(vote) for voter, vote in zip(self.voters, votes, strict=True)]
         fused, _ = evidence.combine(*masses)
         silent = np.logical_and.reduce([mass.ignorance == 1 for mass in masses])
         np.copyto(fused.values, np.nan, where=silent)
-        return evidence.judge(fused, evidence.pairwise_conflict(masses)), {}
+        return evidence.judge(fused, evidence.pairwise_conflict(masses))

@@ -29,7 +29,7 @@ from beliefmap.report.style import DOUBTS, UNDECIDED_COLOUR
 from beliefmap.tiling import Sweep
 
 Arrays = dict[str, NDArray[Any]]
-TileJudge = Callable[[Window], tuple[Judgement | None, Mapping[str, Any]]]
+TileJudge = Callable[[Window], Iterable[tuple[Window, Judgement, Mapping[str, Any]]]]
 Finish = Callable[[Path, Record, Arrays], None]
 
 MODEL_FILE = "model.beliefmap"
@@ -74,9 +74,10 @@ def publish(
 ) -> Result:
     """Judge every tile, then write the rasters and the report, and put them in place together.
 
-    `judge` returns a tile's judgement, or None where it has no data, and integer counts to be summed over the
-    tiles. Its `previews` entry is no count, but planes for the report to show: three of the scene, then one for
-    each rule. `finish` gets the staging folder, the record and the sums, just before the report is written.
+    `judge` gives a tile in strips from top to bottom, or none if it has no data. Each comes with its judgement and
+    with integer counts to be summed over the scene. Their `previews` entry is no count, but planes for the report to
+    show: three of the scene, then one for each rule. `finish` gets the staging folder, the record and the sums, just
+    before the report is written.
     Without `output`, the files are temporary and last as long as the result.
     """
     folder = Path(tempfile.mkdtemp(prefix="beliefmap-") if output is None else output)
@@ -140,33 +141,41 @@ class _Encoder:
     probabilities: bool
 
     def __call__(self, window: Window) -> _Tile:
-        judgement, extras = self.judge(window)
-        counts = dict(extras)
-        previews = counts.pop("previews", None)
-        if previews is not None:
-            step = _preview_step(self.grid)
-            lattice = np.s_[-window.row % step :: step, -window.col % step :: step]
-            previews = np.array([plane[lattice] for plane in previews], np.float32)
-        if judgement is None:
-            return _Tile({}, counts, previews)
+        strips: list[Arrays] = []
+        counts: Arrays = {}
+        for strip, judgement, extras in self.judge(window):
+            strips.append(self._encode(strip, judgement, extras.get("previews")))
+            _add(counts, {name: count for name, count in extras.items() if name != "previews"})
+        if not strips:
+            return _Tile({}, {}, None)
+        rasters = {name: np.concatenate([strip[name] for strip in strips], axis=-2) for name in strips[0]}
 
         legend = self.legend
-        places = np.add(judgement.classes, 2, dtype=np.intp)  # no data, undecided, then the classes
+        places = np.add(rasters["classes"], 2, dtype=np.intp)  # no data, undecided, then the classes
         codes = np.array([legend.nodata, legend.undecided, *legend.codes], legend.dtype)
-        rasters = {"classes": codes.take(places), "doubt": judgement.doubt}
-        rasters |= {name: quantise(getattr(judgement, name)) for name in MEASURES}
-        if self.probabilities and judgement.probabilities is not None:
-            rasters["probabilities"] = np.stack([quantise(p, PROBABILITY_STEPS) for p in judgement.probabilities])
-
+        rasters["classes"] = codes.take(places)
         counts["class_pixels"] = np.bincount(places.ravel(), minlength=len(codes))
-        counts["doubt_pixels"] = np.array([np.count_nonzero(judgement.doubt == int(verdict)) for verdict in Doubt])
+        counts["doubt_pixels"] = np.array([np.count_nonzero(rasters["doubt"] == int(verdict)) for verdict in Doubt])
         if (areas := self.grid.pixel_areas(window)) is not None:
             counts["class_areas"] = (
                 counts["class_pixels"] * np.ravel(areas)
                 if np.size(areas) == 1
                 else np.bincount(places.ravel(), np.broadcast_to(areas, window.shape).ravel(), len(codes))
             )
+        previews = rasters.pop("previews", None)
         return _Tile(rasters, counts, previews)
+
+    def _encode(self, strip: Window, judgement: Judgement, previews: Iterable[Floats] | None) -> Arrays:
+        """Shrink a strip to what is kept of it, while it is still in the processor's cache."""
+        planes: Arrays = {"classes": judgement.classes, "doubt": judgement.doubt}
+        planes |= {name: quantise(getattr(judgement, name)) for name in MEASURES}
+        if self.probabilities and judgement.probabilities is not None:
+            planes["probabilities"] = np.stack([quantise(p, PROBABILITY_STEPS) for p in judgement.probabilities])
+        if previews is not None:
+            step = _preview_step(self.grid)
+            lattice = np.s_[-strip.row % step :: step, -strip.col % step :: step]
+            planes["previews"] = np.array([plane[lattice] for plane in previews], np.float32)
+        return planes
 
 
 @dataclass
@@ -181,7 +190,7 @@ class _Totals:
         """Keep each tile's counts and previews, and pass its rasters on."""
         step = _preview_step(self.grid)
         for window, tile in tiles:
-            self.sums |= {name: self.sums.get(name, 0) + count for name, count in tile.counts.items()}
+            _add(self.sums, tile.counts)
             if tile.previews is not None:
                 planes, height, width = tile.previews.shape
                 if self.previews is None:
@@ -190,6 +199,10 @@ class _Totals:
                 top, left = -(-window.row // step), -(-window.col // step)
                 self.previews[:, top : top + height, left : left + width] = tile.previews
             yield window, {folder / f"{name}.tif": values for name, values in tile.rasters.items()}
+
+
+def _add(sums: Arrays, counts: Arrays) -> None:
+    sums |= {name: sums.get(name, 0) + count for name, count in counts.items()}
 
 
 def _preview_step(grid: Grid) -> int:

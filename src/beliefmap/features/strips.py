@@ -6,7 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_VALUES = 2**18  # of the largest input in a strip. Fewer would be slowed by Python, and more by memory.
+_VALUES = 2**19  # of the largest input in a strip. Fewer would be slowed by Python, and more by memory.
+
+
+def strip_rows(values_a_row: int) -> int:
+    return max(4, _VALUES // values_a_row // 4 * 4)
 
 
 def in_strips(
@@ -17,7 +21,7 @@ def in_strips(
     `depth` is the number of planes that it makes, where that may be more than it is given.
     """
     height, width = planes[0].shape[-2:]
-    rows = max(4, _VALUES // max(depth * width, *(array.size // height for array in planes)))
+    rows = strip_rows(max(depth * width, *(array.size // height for array in planes)))
     results: list[NDArray[Any]] = []
     for top in range(0, height, rows):
         above = min(reach, top)

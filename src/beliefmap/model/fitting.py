@@ -1,6 +1,6 @@
 """Fitting the default method. Every weight comes from sites that the source in question was not taught on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -107,9 +107,11 @@ def _ask_neighbours(
 
 
 def _fit_familiarity(reader: Reader, sites: Sites, features: Floats, spectra: Floats) -> Familiarity:
-    def measure(plot: Window, rows: Integers, cols: Integers) -> Floats:
-        block = reader.block(plot)
-        return block.at(surroundings(block), rows, cols)
+    def measure(plots: Sequence[Window], step: int) -> Iterator[Floats]:
+        for plot in plots:
+            block = reader.block(plot)
+            rows, cols = np.ogrid[: plot.height : step, : plot.width : step]
+            yield block.at(surroundings(block), plot.row + rows, plot.col + cols)
 
     scene = survey(reader.scene.grid, measure, 3000, sites.side, sites.sweep, "Surveying the scene")
     scene = scene[:, np.isfinite(scene).all(axis=0)]

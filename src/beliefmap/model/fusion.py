@@ -1,15 +1,13 @@
 """The default method: many weighted sources, their neighbours' evidence, and a last discount for unfamiliarity."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
-from typing import Any
+from functools import partial, reduce
 
 import numpy as np
-from numpy.typing import NDArray
 
-from beliefmap.compiled import Booleans, Floats, Integers
-from beliefmap.evidence import DecisionRules, Judgement, Mass, judge, pairwise_conflict
+from beliefmap.compiled import Floats
+from beliefmap.evidence import DecisionRules, Mass, judge, pairwise_conflict
 from beliefmap.evidence.mass import class_sum
 from beliefmap.features.smoothing import double, halve
 from beliefmap.features.strips import in_strips
@@ -19,6 +17,7 @@ from beliefmap.model.shares import Prior, ShareEstimator
 from beliefmap.model.survey import survey
 from beliefmap.model.weights import Weights
 from beliefmap.sources.block import CELL, Block, Reader
+from beliefmap.sources.collage import Collage
 from beliefmap.sources.expertise import RuleEvidence
 from beliefmap.sources.familiarity import Familiarity
 from beliefmap.sources.neighbours import NEIGHBOURS, neighbours
@@ -50,68 +49,63 @@ class Fusion:
         spectral = [opinions[source.name] for source in SPECTRAL]
         return opinions | dict(zip(NEIGHBOURS, neighbours(block, *spectral), strict=True))
 
-    def probabilities(self, block: Block, opinions: dict[str, Floats]) -> Floats:
-        """The tile's fused probabilities, as if all classes were equally common."""
+    def likelihoods(self, block: Block, opinions: dict[str, Floats]) -> Callable[[Window], Floats]:
+        """For any part of the tile, the fused probabilities as if all classes were equally common."""
         sums: dict[int, Floats] = {}  # by resolution, so that each is interpolated only once
         fine: dict[int, Floats] = {}
         for source, opinion in enumerate(opinions.values()):
             if (height := opinion.shape[1]) == block.window.height:
-                fine[source] = block.crop(opinion)
+                fine[source] = opinion
             else:
                 terms = self.weights.log_plausibility(source, opinion)
                 sums[height] = terms + sums[height] if height in sums else terms
         coarse = reduce(lambda wider, terms: _resized(wider, terms.shape[1]) + terms, map(sums.pop, sorted(sums)))
 
-        def fuse(mapped: Booleans, coarse: Floats, *opinions: Floats) -> list[Floats]:
-            total = np.where(mapped, coarse, np.float32(np.nan))
-            for source, opinion in zip(fine, opinions, strict=True):
-                total += self.weights.log_plausibility(source, opinion)
-            return [self.weights.normalise(total)]
+        def fuse(part: Window) -> Floats:
+            total = np.where(block.mapped[part.within(block.tile)], block.over(coarse, part), np.float32(np.nan))
+            for source, opinion in fine.items():
+                total += self.weights.log_plausibility(source, block.over(opinion, part))
+            return self.weights.normalise(total)
 
-        return in_strips(fuse, block.mapped, _over_tile(block, coarse), *fine.values())[0]
+        return fuse
 
     def survey(
         self, reader: Reader, side: int, sweep: Sweep, beside: Callable[[Block], Floats] | None = None
     ) -> Floats:
         """(classes, n) probabilities at a fixed sample of the scene's pixels, with the rows that `beside` gives."""
-
         unmasked = replace(reader, mask=None) if reader.mask else reader
 
-        def measure(plot: Window, rows: Integers, cols: Integers) -> Floats:
-            block, picked = unmasked.block(plot), (rows - plot.row, cols - plot.col)
-            if block.mapped.any():
-                planes = self.probabilities(block, self.opinions(block))
-            else:
-                planes = np.full((len(self.weights.offsets), *plot.shape), np.nan, np.float32)
-            planes = np.concatenate([planes, np.where(block.mapped, beside(block), np.nan)]) if beside else planes
-            return planes[:, *picked]
+        def measure(plots: Sequence[Window], step: int) -> Iterator[Floats]:
+            blocks = [block for block in map(unmasked.block, plots) if block.mapped.any()]
+            # A user's source may ask where its block lies.
+            for group in [[block] for block in blocks] if self.own_sources or not blocks else [blocks]:
+                collage = Collage.of(group)
+                fused = self.likelihoods(collage, self.opinions(collage))(collage.tile)
+                for block, planes in zip(group, collage.split(fused), strict=True):
+                    more = [np.where(block.mapped, beside(block), np.nan)] if beside else []
+                    yield np.concatenate([values[:, ::step, ::step] for values in (planes, *more)])
 
         return survey(reader.scene.grid, measure, 30_000, side, sweep, "Estimating the class shares")
 
-    def weigh(self, block: Block, rules: RuleEvidence | None, prior: Prior) -> Weighing:
+    def weigh(self, block: Block, rules: RuleEvidence | None, prior: Prior) -> Iterator[Weighing]:
         opinions = self.opinions(block)
-
-        def decide(
-            likelihoods: Floats, log_odds: Floats, spectra: Floats, conflict: Floats, *realisations: Floats
-        ) -> list[NDArray[Any]]:
+        fuse, conflicts = self.likelihoods(block, opinions), self._conflict(block, opinions)
+        log_odds = self.familiarity.log_odds(block.measure(surroundings))
+        for strip in block.strips(len(log_odds)):
+            likelihoods, (conflict,) = fuse(strip), block.over(conflicts, strip)
             chances, without_rules = prior.decide(likelihoods)
-            ignorance = self.familiarity.unfamiliarity(class_sum(log_odds * chances), spectra, without_rules)
+            ignorance = self.familiarity.unfamiliarity(
+                class_sum(block.over(log_odds, strip) * chances), block.over(block.components, strip), without_rules
+            )
+            realisations = None
             if rules:
-                against = rules.expertise.against(*realisations)
+                realisations = rules.realisations_in(strip)
+                against = rules.expertise.against(realisations)
                 conflict = 1 - (1 - conflict) * (1 - class_sum(chances * against))
                 chances, _ = prior.decide(likelihoods * (1 - against))
             fused = Mass(np.concatenate([chances * (1 - ignorance), ignorance[None]]))
-            return [without_rules, *vars(judge(fused, conflict, self.decision)).values()]
-
-        without_rules, *judged = in_strips(
-            decide,
-            self.probabilities(block, opinions),
-            _over_tile(block, self.familiarity.log_odds(block.measure(surroundings))),
-            block.crop(block.components),
-            self._conflict(block, opinions),
-            *([rules.realisations] if rules else []),
-        )
-        return Weighing(Judgement(*judged), without_rules, lambda: self._masses(block, opinions))
+            masses = partial(self._masses, block, opinions, strip)
+            yield Weighing(strip, judge(fused, conflict, self.decision), realisations, without_rules, masses)
 
     def _opinion(self, learner: Learner, features: Floats) -> Floats:
         return in_strips(lambda part: [learner.probabilities(part)], features, depth=len(self.weights.offsets))[0]
@@ -122,18 +116,13 @@ class Fusion:
         def between(*cells: Floats) -> list[Floats]:
             return [pairwise_conflict([*map(_lead, cells)], self.weights.exponents)[None]]
 
-        (conflict,) = in_strips(between, *(_resized(p, block.window.height // CELL) for p in opinions.values()))
-        return _over_tile(block, conflict)[0, :, :]
+        return in_strips(between, *(_resized(p, block.window.height // CELL) for p in opinions.values()))[0]
 
-    def _masses(self, block: Block, opinions: dict[str, Floats]) -> dict[str, Mass]:
+    def _masses(self, block: Block, opinions: dict[str, Floats], strip: Window) -> dict[str, Mass]:
         return {
-            name: Mass.from_scores(_over_tile(block, opinion)).discount(discount)
+            name: Mass.from_scores(block.over(opinion, strip)).discount(discount)
             for (name, opinion), discount in zip(opinions.items(), self.weights.discounts, strict=True)
         }
-
-
-def _over_tile(block: Block, planes: Floats) -> Floats:
-    return block.crop(_resized(planes, block.window.height))
 
 
 def _resized(planes: Floats, height: int) -> Floats:

@@ -1,12 +1,12 @@
 """A model at work on one scene: the function that every tile goes through, wherever it runs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from beliefmap.compiled import Booleans, Integers
+from beliefmap.compiled import Booleans, Floats, Integers
 from beliefmap.errors import InputError
 from beliefmap.evidence import Judgement
 from beliefmap.geo.grid import Window
@@ -17,7 +17,7 @@ from beliefmap.model.method import Weighing
 from beliefmap.model.model import Model
 from beliefmap.model.shares import Prior
 from beliefmap.notes import note
-from beliefmap.rules import BoundRules, parse_rules
+from beliefmap.rules import BoundRules
 from beliefmap.sources.block import MANY_BANDS, Block, Reader
 from beliefmap.sources.expertise import RuleEvidence
 from beliefmap.tiling import Sweep
@@ -29,6 +29,7 @@ _PICTURED_RULES = 30  # each picture for the report takes memory
 class Mapper:
     model: Model
     inputs: Inputs  # with the bands in the model's order
+    reader: Reader
     rules: BoundRules | None
     prior: Prior
 
@@ -39,56 +40,52 @@ class Mapper:
         rules = inputs.bind(expertise.text, expertise.filename, expertise.legend) if expertise else None
         if model.learned_terrain and not inputs.terrain:
             raise InputError("The model was trained with a DEM. Give one for this scene with --dem.")
-        needed = model.learned_terrain or (expertise and parse_rules(expertise.text).needs_terrain)
-        if inputs.terrain and not needed:
+        if inputs.terrain and not (model.learned_terrain or (rules and rules.needs_terrain)):
             note("The DEM is not used: the model has no terrain source, and no rule needs one.")
             inputs = replace(inputs, terrain=None)
         equal = np.full(len(model.legend), 1 / len(model.legend))
-        return cls(model, inputs.used_by(rules), rules, Prior(equal, equal))
+        reader = Reader(inputs.scene, model.components, inputs.terrain, inputs.mask, model.bands.rgb)
+        return cls(model, inputs.used_by(rules), reader, rules, Prior(equal, equal))
 
     def estimate_prior(self, fusion: Fusion, sweep: Sweep) -> Prior:
         removed = self.model.expertise.removed if self.model.expertise else 0
-        return fusion.shares.estimate(fusion.survey(self._reader, plot_side(self.bytes_per_pixel), sweep), removed)
+        return fusion.shares.estimate(fusion.survey(self.reader, plot_side(self.bytes_per_pixel), sweep), removed)
 
     @property
     def bytes_per_pixel(self) -> int:
         count, reads_bands = self.inputs.scene.count, self.rules or not self.model.storable
         return bytes_per_pixel(count if reads_bands else min(count, MANY_BANDS), len(self.model.legend), self.rules)
 
-    def weigh(self, tile: Window) -> tuple[Block, RuleEvidence | None, Weighing | None]:
-        """A tile's block and rules, and its weighing unless it has nothing to map."""
-        block, method, expertise = self._reader.block(tile), self.model.method, self.model.expertise
+    def weigh(self, tile: Window) -> tuple[Block, RuleEvidence | None, Iterator[Weighing]]:
+        """A tile's block and rules, and the weighings of its strips unless it has nothing to map."""
+        block, method, expertise = self.reader.block(tile), self.model.method, self.model.expertise
         rules = RuleEvidence(expertise, self.rules, block) if expertise and self.rules else None
         if not block.mapped.any():
-            return block, rules, None
-        weighing = method.weigh(block, rules, self.prior) if isinstance(method, Fusion) else method.weigh(block, rules)
-        return block, rules, weighing
+            return block, rules, iter(())
+        weighings = method.weigh(block, rules, self.prior) if isinstance(method, Fusion) else method.weigh(block, rules)
+        return block, rules, weighings
 
-    def __call__(self, tile: Window) -> tuple[Judgement | None, dict[str, Any]]:
-        """The tile's judgement, and what the report shows of it."""
-        block, rules, weighing = self.weigh(tile)
-        if weighing is None:
-            return None, {}
-        previews = list(block.picture)
-        if rules is None:
-            return weighing.judgement, {"previews": previews}
-        counts = _rule_counts(rules, weighing, block.mapped)
-        return weighing.judgement, {"previews": [*previews, *rules.realisations[:_PICTURED_RULES]], "rules": counts}
-
-    @cached_property
-    def _reader(self) -> Reader:
-        return Reader(
-            self.inputs.scene, self.model.components, self.inputs.terrain, self.inputs.mask, self.model.bands.rgb
-        )
+    def __call__(self, tile: Window) -> Iterator[tuple[Window, Judgement, dict[str, Any]]]:
+        """Each strip of the tile, with its judgement and what the report shows of it."""
+        block, _, weighings = self.weigh(tile)
+        for weighing in weighings:
+            strip, realisations = weighing.strip, weighing.realisations
+            shown: dict[str, Any] = {"previews": list(block.over(block.picture, strip))}
+            if self.rules and realisations is not None:
+                shown["previews"] += list(realisations[:_PICTURED_RULES])
+                shown["rules"] = _rule_counts(self.rules, realisations, weighing, block.mapped[strip.within(tile)])
+            yield strip, weighing.judgement, shown
 
 
-def _rule_counts(rules: RuleEvidence, weighing: Weighing, mapped: Booleans) -> Integers:
+def _rule_counts(rules: BoundRules, realisations: Floats, weighing: Weighing, mapped: Booleans) -> Integers:
     """For each rule, the pixels where it holds, where it is violated, and whose change of class it did most for."""
-    changed = np.nonzero((weighing.judgement.classes != weighing.without_rules) & mapped)
-    lost, won = weighing.without_rules[changed], weighing.judgement.classes[changed]
-    counts, pushes = [], []
-    for rule, realised in zip(rules.rules.rules, rules.realisations, strict=True):
-        counts.append([np.count_nonzero((realised > 0) & mapped), np.count_nonzero((realised < 0) & mapped)])
-        # Under `icare` a rule can also win a pixel for its class, but a violation is the likelier cause.
-        pushes.append(realised[changed] * (1e-3 * np.isin(won, rule.classes) - np.isin(lost, rule.classes)))
-    return np.column_stack([counts, np.bincount(np.argmax(pushes, axis=0), minlength=len(counts))])
+    counts = [[np.count_nonzero(test & mapped) for test in (plane > 0, plane < 0)] for plane in realisations]
+    classes, without_rules = weighing.judgement.classes.ravel(), weighing.without_rules.ravel()
+    changed = np.flatnonzero((classes != without_rules) & mapped.ravel())
+    speaks = np.zeros((len(counts), rules.class_count + 1), np.float32)  # the last is "undecided"
+    for row, rule in zip(speaks, rules.rules, strict=True):
+        row[list(rule.classes)] = 1
+    # Under `icare` a rule can also win a pixel for its class, but a violation is the likelier cause.
+    interest = 1e-3 * speaks[:, classes[changed]] - speaks[:, without_rules[changed]]
+    pushes = realisations.reshape(len(counts), -1)[:, changed] * interest
+    return np.column_stack([counts, np.bincount(pushes.argmax(axis=0), minlength=len(counts))])

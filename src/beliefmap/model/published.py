@@ -1,6 +1,7 @@
 """The three published methods on whole scenes. Each turns its own features into masses, and they share the rest."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -56,11 +57,12 @@ class Published(ABC):
         fused, *alone = sites.held_out(score)
         return cls.learn(features, sites.samples, decision), HeldOut(fused, dict(zip(features, alone, strict=True)))
 
-    def weigh(self, block: Block, rules: RuleEvidence | None) -> Weighing:
+    def weigh(self, block: Block, rules: RuleEvidence | None) -> Iterator[Weighing]:
         masses = self.masses(self.features(block, rules))
         others = [mass for name, mass in masses.items() if name != _RULES]
         judgement = self._judge(block, list(masses.values()))
-        return Weighing(judgement, (self._judge(block, others) if rules else judgement).classes, lambda: masses)
+        without_rules = (self._judge(block, others) if rules else judgement).classes
+        yield Weighing(block.tile, judgement, rules.realisations if rules else None, without_rules, lambda: masses)
 
     def _judge(self, block: Block, masses: list[Mass]) -> Judgement:
         fused, conflict = combine(*masses)

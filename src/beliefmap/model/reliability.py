@@ -23,7 +23,7 @@ def weigh_rules(
     surveyed = fusion.survey(
         reader, sites.side, sites.sweep, lambda block: RuleEvidence(expertise, rules, block).realisations
     )
-    likelihoods, in_scene = surveyed[:count], surveyed[count:]
+    likelihoods, in_scene = np.split(surveyed.reshape(count + len(rules.rules), -1), [count])  # it may be empty
     chances = likelihoods * fusion.shares.estimate(likelihoods).shares[:, None]
     chances /= chances.sum(axis=0)
     extents = chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-30)  # where each class lies

@@ -87,8 +87,10 @@ def _bands(scene: Scene, sites: Sites) -> Floats:
 def _pairs(scene: Scene, sites: Sites) -> Floats:
     """(bands, 2, n): pixels all over the scene, and their diagonal neighbours."""
 
-    def measure(plot: Window, rows: Integers, cols: Integers) -> Floats:
-        bands, rows, cols = scene.read(plot.grow(1)), rows - plot.row, cols - plot.col
-        return np.stack([bands[:, rows + 1, cols + 1], bands[:, rows, cols]], axis=1)
+    def measure(plots: Sequence[Window], step: int) -> Iterator[Floats]:
+        for plot in plots:
+            bands = scene.read(plot.grow(1))
+            yield np.concatenate([bands[:, 1:-1:step, 1:-1:step], bands[:, :-2:step, :-2:step]])
 
-    return survey(scene.grid, measure, 20_000, sites.side, sites.sweep, "Reading the bands").reshape(scene.count, 2, -1)
+    pairs = survey(scene.grid, measure, 20_000, sites.side, sites.sweep, "Reading the bands")
+    return pairs.reshape(2, scene.count, -1).swapaxes(0, 1)

@@ -1,6 +1,6 @@
 """A whole rule file: read, parsed, and bound to a scene."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -13,7 +13,7 @@ from beliefmap.geo.terrain import Terrain
 from beliefmap.rules.bound import BoundRule, BoundRules
 from beliefmap.rules.premises import bind_premise
 from beliefmap.rules.scope import Scope, band_position, class_index
-from beliefmap.rules.syntax import FROM_DEM, Facing, Landform, Let, Name, Place, Rule
+from beliefmap.rules.syntax import FROM_DEM, Let, Name, Place, Rule
 
 MAX_SIZE = 200_000  # characters
 MAX_RULES = 1000
@@ -36,16 +36,6 @@ class RuleBook:
     rules: tuple[Rule, ...]
     lets: tuple[Let, ...]  # those that the rules use
 
-    @property
-    def needs_terrain(self) -> bool:
-        conditions = (premise.condition for rule in self.rules for premise in rule.premises)
-        from_dem = any(name.key in FROM_DEM for name in self._names())
-        return from_dem or any(isinstance(condition, Facing | Landform) for condition in conditions)
-
-    def _names(self) -> Iterator[Name]:
-        yield from (name for let in self.lets for name in let.names)
-        yield from (name for rule in self.rules for name in rule.names)
-
     def bind(
         self,
         legend: Legend,
@@ -67,7 +57,7 @@ class RuleBook:
             )
             for rule in self.rules
         )
-        return BoundRules(rules, scope.finish(), len(legend), frozenset(scope.used_layers))
+        return BoundRules(rules, scope.finish(), len(legend), frozenset(scope.used_layers), scope.used_terrain)
 
 
 def parse_rules(text: str, filename: str = "rules") -> RuleBook:

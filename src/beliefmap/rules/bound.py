@@ -1,6 +1,6 @@
 """Rules tied to one scene, ready to be evaluated on its tiles."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -8,7 +8,6 @@ import numpy as np
 
 from beliefmap.compiled import Floats
 from beliefmap.features.perceptron import Perceptron
-from beliefmap.features.strips import in_strips
 from beliefmap.geo.grid import Window
 from beliefmap.geo.terrain import Relief
 from beliefmap.rules.measures import Key, Measure, Tile
@@ -46,37 +45,34 @@ class BoundRules:
     measures: dict[Key, Measure]
     class_count: int
     layer_names: frozenset[str]  # those that the rules use, as the user gave them
+    needs_terrain: bool
 
     @property
     def bytes_per_pixel(self) -> int:
-        """About how much memory `realisations` needs."""
+        """About how much memory `measure` and `realisations` need."""
         longest = max((len(rule.premises) for rule in self.rules), default=0)
         return 4 * (2 * len(self.measures) + len(self.rules) + 2 * longest)
 
-    def realisations(
-        self, window: Window, bands: Floats, relief: Relief | None, networks: Sequence[Perceptron] | None = None
-    ) -> Floats:
+    def measure(self, window: Window, bands: Floats, relief: Relief | None) -> dict[Key, Floats]:
+        """The planes that the premises test."""
+        tile = Tile(window, bands, relief)
+        for key, measure in self.measures.items():
+            tile.planes[key] = measure(tile)
+        return tile.planes
+
+    def realisations(self, planes: Mapping[Key, Floats], networks: Sequence[Perceptron] | None = None) -> Floats:
         """How far each rule holds, (rules, h, w), from −1 to 1: by fuzzy logic, or through the rules' networks.
 
         By fuzzy logic that is the maximum over conjunctions of the minimum over premises of certainty × degree.
         """
-        planes = self._planes(window, bands, relief)
-        keys = list(
-            dict.fromkeys(key for rule in self.rules for premise in rule.premises for key, _ in premise.clauses)
-        )
-
-        def realise_all(*strips: Floats) -> list[Floats]:
-            measured = dict(zip(keys, strips, strict=True))
-            realised = np.empty((len(self.rules), *strips[0].shape), np.float32)
-            for index, rule in enumerate(self.rules):
-                inputs = [[premise.weighted(measured) for premise in premises] for premises in rule.conjunctions]
-                if networks is None:
-                    realised[index] = reduce(np.maximum, (reduce(np.minimum, conjunction) for conjunction in inputs))
-                else:
-                    realised[index] = realise(networks[index], inputs)
-            return [realised]
-
-        return in_strips(realise_all, *(planes[key] for key in keys), depth=4)[0]
+        realised = np.empty((len(self.rules), *next(iter(planes.values())).shape[-2:]), np.float32)
+        for index, rule in enumerate(self.rules):
+            inputs = [[premise.weighted(planes) for premise in premises] for premises in rule.conjunctions]
+            if networks is None:
+                realised[index] = reduce(np.maximum, (reduce(np.minimum, conjunction) for conjunction in inputs))
+            else:
+                realised[index] = realise(networks[index], inputs)
+        return realised
 
     def by_class(self, realisations: Floats) -> Floats:
         """(K, ...): each class's lines joined by AND, and 0 for a class without a rule."""
@@ -92,18 +88,11 @@ class BoundRules:
         """One network for each rule."""
         return tuple(teach(tuple(map(len, rule.conjunctions)), seed) for rule in self.rules)
 
-    def premises_at(self, row: int, col: int, bands: Floats, relief: Relief | None) -> list[list[Finding]]:
-        """For each rule, what its premises find. `bands` and `relief` cover just that pixel."""
-        planes = self._planes(Window(row, col, 1, 1), np.reshape(bands, (-1, 1, 1)), relief)
+    def findings(self, planes: Mapping[Key, Floats]) -> list[list[Finding]]:
+        """For each rule, what its premises find in the planes of a single pixel."""
 
         def finding(premise: BoundPremise) -> Finding:
             values = dict.fromkeys(reading.describe(planes[reading.key].item()) for reading in premise.readings)
             return Finding(premise.text, ", ".join(values), premise.certainty(planes).item() + 0.0, premise.degree)
 
         return [[finding(premise) for premise in rule.premises] for rule in self.rules]
-
-    def _planes(self, window: Window, bands: Floats, relief: Relief | None) -> dict[Key, Floats]:
-        tile = Tile(window, bands, relief)
-        for key, measure in self.measures.items():
-            tile.planes[key] = measure(tile)
-        return tile.planes

@@ -52,6 +52,7 @@ class Scope:
     ) -> None:
         self.band_names, self.terrain, self.layers, self.grid = band_names, terrain, layers, grid
         self.used_layers: set[str] = set()
+        self.used_terrain = False
         self._lets: dict[str, str] = {}
         self._measures: dict[Key, Measure] = {}
         self._surveys: dict[Key, tuple[Any, float]] = {}
@@ -116,6 +117,7 @@ class Scope:
     def dem(self, place: Place) -> Terrain:
         if self.terrain is None:
             raise place.error("This needs a DEM. Give one with --dem FILE.")
+        self.used_terrain = True
         return self.terrain
 
     def needs_metres(self, place: Place, what: str) -> None:

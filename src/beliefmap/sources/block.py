@@ -7,8 +7,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from beliefmap.compiled import Booleans, Floats, Integers
-from beliefmap.features.smoothing import halve
-from beliefmap.features.strips import in_strips
+from beliefmap.features.smoothing import double, halve
+from beliefmap.features.strips import in_strips, strip_rows
 from beliefmap.geo.grid import Window
 from beliefmap.geo.mask import Mask
 from beliefmap.geo.scene import Scene
@@ -83,8 +83,8 @@ class Block:
 
     @property
     def picture(self) -> Floats:
-        """The shown bands, over the tile."""
-        return self.crop(self._projected[self.reader.components.axes.shape[1] :])
+        """The shown bands."""
+        return self._projected[self.reader.components.axes.shape[1] :]
 
     @cached_property
     def pyramid(self) -> tuple[Floats, Floats, Floats]:
@@ -106,6 +106,21 @@ class Block:
     def crop(self, planes: Floats) -> Floats:
         """The tile's part of full-resolution planes."""
         return planes[..., *self.tile.within(self.window)]
+
+    def strips(self, depth: int) -> list[Window]:
+        """The tile from top to bottom, in parts of which `depth` planes stay in the processor's cache."""
+        tile, rows = self.tile, strip_rows(depth * self.tile.width)
+        tops = range(0, tile.height, rows)
+        return [replace(tile, row=tile.row + top, height=min(rows, tile.height - top)) for top in tops]
+
+    def over(self, planes: Floats, part: Window) -> Floats:
+        """Planes over the whole block at any resolution, interpolated to the pixels of a part of the tile."""
+        step = self.window.height // planes.shape[-2]
+        around = part.aligned(step).grow(step)
+        cells = planes[:, *(slice(cut.start // step, cut.stop // step) for cut in around.within(self.window))]
+        while cells.shape[1] < around.height:
+            cells = double(cells)
+        return cells[:, *part.within(around)]
 
     def at(self, planes: Floats, rows: Integers, cols: Integers) -> Floats:
         """The values under some of the scene's pixels, of planes over the whole block at any resolution."""

@@ -7,9 +7,11 @@ import numpy as np
 
 from beliefmap.compiled import Floats
 from beliefmap.features.perceptron import Perceptron
+from beliefmap.geo.grid import Window
 from beliefmap.geo.legend import Legend
 from beliefmap.geo.terrain import Relief
 from beliefmap.rules import BoundRules
+from beliefmap.rules.measures import Key
 from beliefmap.sources.block import Block
 
 
@@ -41,15 +43,20 @@ class RuleEvidence:
     block: Block
 
     @cached_property
+    def planes(self) -> dict[Key, Floats]:
+        block = self.block
+        relief = block.relief and Relief(*map(block.crop, vars(block.relief).values()))
+        return self.rules.measure(block.tile, block.crop(block.bands), relief)
+
+    @cached_property
     def realisations(self) -> Floats:
         """How far each rule holds, from −1 to 1."""
-        block = self.block
-        return self.rules.realisations(block.tile, block.crop(block.bands), tile_relief(block), self.expertise.networks)
+        return self.realisations_in(self.block.tile)
+
+    def realisations_in(self, part: Window) -> Floats:
+        planes = {key: plane[..., *part.within(self.block.tile)] for key, plane in self.planes.items()}
+        return self.rules.realisations(planes, self.expertise.networks)
 
     @property
     def by_class(self) -> Floats:
         return self.rules.by_class(self.realisations)
-
-
-def tile_relief(block: Block) -> Relief | None:
-    return block.relief and Relief(*map(block.crop, vars(block.relief).values()))
