@@ -180,6 +180,7 @@ def test_overwriting(voting, tmp_path, run):
         ("a.tif absent.tif", ["absent.tif"]),
         ("a.tif shifted.tif", ["grids differ", "a.tif", "shifted.tif"]),
         ("a.tif renamed.tif", ["legends differ", "a.tif has 1 = forest", "renamed.tif has 1 = water"]),
+        ("a.tif old/a.tif", ["legends differ", "old/a.tif has 1 = water"]),
         ("p.tif q.tif", ["legends differ", "p.tif", "q.tif", "sand"]),
         ("p.tif photo.tif", ["photo.tif does not hold class probabilities"]),
         ("a.tif a.tif --confusion good.csv", ["2 label maps and 1 --confusion"]),
@@ -194,6 +195,8 @@ def test_mistakes_are_named(tmp_path, monkeypatch, run, arguments, words):
     monkeypatch.chdir(tmp_path)
     write_attribute_table(write("a.tif", [1, 2]), [Category(1, "forest", "#008000")])
     write_attribute_table(write("renamed.tif", [1, 2]), [Category(1, "water", "#000080")])
+    Path("old").mkdir()
+    write_attribute_table(write("old/a.tif", [1, 2]), [Category(1, "water", "#000080")])
     write("shifted.tif", [1, 2], transform=Affine(10, 0, 500010, 0, -10, 4e6))
     write("p.tif", np.full((2, 1, 2), 0.5), ["forest", "water"])
     write("q.tif", np.full((2, 1, 2), 0.5), ["forest", "sand"])

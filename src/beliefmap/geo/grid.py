@@ -127,7 +127,9 @@ class Grid:
             row, col = self.positions(*reproject(x, y, parse_crs(LONLAT) if lonlat else None, self.crs))
         col = self.wrap_columns(col)
         if not (0 <= row < self.height and 0 <= col < self.width):
-            raise InputError(f"The point {x:.10g}, {y:.10g} is outside the map, which covers {self.extent()}.")
+            in_degrees = not lonlat and self.crs and self.crs.is_projected and abs(x) <= 360 and abs(y) <= 90
+            hint = " For longitude and latitude, add --lonlat." if in_degrees else ""
+            raise InputError(f"The point {x:.10g}, {y:.10g} is outside the map, which covers {self.extent()}.{hint}")
         return int(row), int(col)
 
     def extent(self) -> str:

@@ -55,6 +55,7 @@ def open_maps(
     `validated` is empty, or holds the codes in each label map's confusion matrix.
     """
     rasters = [open_raster(source, role="map") for source in sources]
+    _tell_apart(rasters)
     for raster in rasters[1:]:
         if not raster.grid.matches(rasters[0].grid):
             raise InputError(
@@ -72,6 +73,7 @@ def open_maps(
         index: _open_labels(sources[index], ignore, validated[place] if validated else None)
         for place, index in enumerate(single)
     }
+    _tell_apart([one.raster for one in labels.values()])
     unwanted = set(map(name_key, ignore))
     unseen = {code for codes in validated for code in codes if name_key(code) not in unwanted}
     if labels:
@@ -85,6 +87,14 @@ def open_maps(
         else ProbabilityMap(raster, _find_bands(raster, legend, owner))
         for index, raster in enumerate(rasters)
     ]
+
+
+def _tell_apart(rasters: Sequence[Raster]) -> None:
+    """Add the folders to the titles if files share a name, as the classes.tif of two results do."""
+    files = [raster for raster in rasters if raster.paths]
+    if len({raster.title for raster in files}) < len({raster.paths for raster in files}):
+        for raster in files:
+            raster.title = f"{raster.paths[0].parent.name}/{raster.title}"
 
 
 def _open_labels(source: RasterLike, ignore: list[object], validated: Collection[int] | None) -> ClassRaster:
