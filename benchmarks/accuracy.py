@@ -24,6 +24,7 @@ GROUPS = {
     "Markov field": ["Markov"],
     "terrain": ["terrain"],
     "neighbours": ["near", "middle", "far"],
+    "likeness": ["likeness"],
 }
 
 

@@ -29,8 +29,11 @@ def test_a_collage_gives_each_block_its_own_probabilities(mapper):
     fusion = mapper.model.method
     blocks = [mapper.reader.block(Window(row, col, 30, 27)) for row, col in [(0, 0), (160, 208), (80, 44)]]
     collage = Collage.of(blocks)
-    together = collage.split(fusion.likelihoods(collage, fusion.opinions(collage))(collage.tile))
-    assert_array_equal(together, [fusion.likelihoods(block, fusion.opinions(block))(block.tile) for block in blocks])
+
+    def fused(block):
+        return fusion.fuser(block, fusion.opinions(block))(block.tile).likelihoods
+
+    assert_array_equal(collage.split(fused(collage)), [*map(fused, blocks)])
 
 
 def test_strips_change_no_pixel_and_no_count(files, context, mapped, monkeypatch):

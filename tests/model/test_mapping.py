@@ -25,7 +25,7 @@ def test_texture_tells_apart_what_colour_cannot(mapped):
     assert (mapped.classes == CODES).mean() > 0.95
     assert mapped.legend.names == NAMES
     assert validation["accuracy"] > validation["forest_accuracy"] + 0.1
-    assert len(validation["sources"]) == 11
+    assert len(validation["sources"]) == 12
 
 
 def test_the_measures_agree_with_each_other(mapped):
@@ -148,7 +148,8 @@ def test_explain_shows_its_grounds(mapped, run):
     assert "This pixel is water" in outcome.out
     assert "never bright above 260" in outcome.out
     assert "far neighbours" in outcome.out
-    assert run("explain", mapped.folder, "--at", 0, 0).status == 2
+    refused = run("explain", mapped.folder, "--at", 9, 51)
+    assert (refused.status, "--lonlat" in refused.err) == (2, True)
 
 
 def test_explain_refuses_changed_inputs(plain, tmp_path):

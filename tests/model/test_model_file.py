@@ -71,7 +71,7 @@ def test_arrays_that_do_not_fit_together_are_refused_despite_their_checksum(mapp
             Model.load(tmp_path / "model")
             loaded.append(array)
     # Only lists of examples may have any length.
-    free = [model.bands.scale.examples, model.method.familiarity.examples, *model.method.shares.recognised]
+    free = [model.bands.scale.examples, model.method.familiarity.examples, model.method.shares.held_out]
     assert [array.shape for array in loaded] == [array.shape for array in free]
 
 

@@ -12,6 +12,7 @@ from beliefmap.model.folds import site_folds
 from beliefmap.model.shares import Prior, ShareEstimator
 from beliefmap.model.weights import Weights, fit_weights
 from beliefmap.sources.components import Components
+from beliefmap.sources.familiarity import temper
 from beliefmap.sources.gaussian import fit_gaussians
 from beliefmap.sources.network import Network, fit_network
 from beliefmap.sources.samples import Samples
@@ -123,6 +124,23 @@ def test_shares_are_recovered_from_an_unlabelled_scene():
     _, samples, exact = blobs((2000, 2000, 2000))
     estimator = ShareEstimator.fit(exact, samples, np.ones(3))
     assert_allclose(estimator.estimate(blobs((7000, 2500, 500), seed=1)[2]).shares, [0.7, 0.25, 0.05], atol=0.05)
+
+
+def test_shares_allow_for_probabilities_that_are_too_sure():
+    _, samples, exact = blobs((2000, 2000))
+    too_sure = [softmax(4 * np.log(p)) for p in (exact, blobs((9500, 500), seed=1)[2])]
+    estimated = ShareEstimator.fit(too_sure[0], samples, np.ones(2)).estimate(too_sure[1]).shares[1]
+    assert 0.05 < estimated < 0.7 * (too_sure[1].argmax(axis=0) == 1).mean()
+
+
+@given(seeds)
+def test_strange_places_weaken_the_evidence_but_keep_its_order(seed):
+    probabilities = np.random.default_rng(seed).dirichlet(np.ones(4), 5).T
+    usual, strange = (temper(probabilities, np.full((4, 5), log_odds)) for log_odds in (-4.3, 0))
+    assert_allclose(strange[0], softmax(strange[1] * np.log(probabilities)))
+    assert_array_equal(strange[0].argsort(axis=0), probabilities.argsort(axis=0))
+    assert (strange[0].max(axis=0) < usual[0].max(axis=0)).all()
+    assert_allclose(usual[1], 1, atol=0.1)
 
 
 def test_no_class_is_erased_however_rare():

@@ -33,7 +33,7 @@ def explain(result: Result | PathLike, at: tuple[float, float], *, lonlat: bool 
 
     legend, judgement, method = result.legend, weighing.judgement[0, 0], mapper.model.method
     masses, index = weighing.masses(), int(judgement.classes)
-    weights = method.weights.exponents.tolist() if isinstance(method, Fusion) else [1.0] * len(masses)
+    weights = method.weights.exponents if isinstance(method, Fusion) else np.ones(len(masses))
 
     def named(values: np.typing.ArrayLike) -> dict[str, float]:
         return dict(zip(legend.names, np.ravel(values).tolist(), strict=True))
@@ -54,7 +54,7 @@ def explain(result: Result | PathLike, at: tuple[float, float], *, lonlat: bool 
         without_rules=(*legend.names, "undecided")[weighing.without_rules.item()],
         sources=[
             SourceFinding(name, weight, named(mass.singletons), mass.ignorance.item())
-            for (name, mass), weight in zip(masses.items(), weights, strict=True)
+            for (name, mass), weight in zip(masses.items(), (weights * np.ravel(weighing.factor)).tolist(), strict=True)
         ],
         rules=_rule_findings(rules, isinstance(method, Fusion), legend.names) if rules else [],
     )

@@ -14,7 +14,7 @@ from beliefmap.geo.labels import Labels, read_labels
 from beliefmap.geo.legend import Legend
 from beliefmap.geo.scene import BandProfile
 from beliefmap.geo.staging import PathLike, check_output
-from beliefmap.model.fusion import DECISION, SOURCES
+from beliefmap.model.fusion import DECISION, SOURCES, UNTAUGHT
 from beliefmap.model.inputs import Inputs
 from beliefmap.model.memory import bytes_per_pixel, plot_side
 from beliefmap.model.model import UNSTORABLE, Model
@@ -29,7 +29,6 @@ from beliefmap.report.text import Table, count
 from beliefmap.report.training import class_records, rule_records, validation_record
 from beliefmap.rules import BoundRules, parse_rules, read_rules
 from beliefmap.sources.expertise import Expertise
-from beliefmap.sources.neighbours import NEIGHBOURS
 from beliefmap.sources.source import Source
 from beliefmap.tiling import Sweep
 
@@ -170,7 +169,7 @@ class Lesson:
             raise InputError(str(error)) from None
 
     def _own_sources(self) -> list[Source]:
-        names, sources = [*(source.name for source in SOURCES), *NEIGHBOURS], []
+        names, sources = [*(source.name for source in SOURCES), *UNTAUGHT], []
         for given in self.sources:
             if not isinstance(given, Source) and not hasattr(given, "predict_proba"):
                 raise InputError(f"{given!r} is neither a Source nor a classifier with predict_proba.")

@@ -18,7 +18,7 @@ from beliefmap.model.survey import survey
 from beliefmap.model.weights import fit_weights
 from beliefmap.notes import note, track
 from beliefmap.sources.block import Block, Reader
-from beliefmap.sources.familiarity import Familiarity
+from beliefmap.sources.familiarity import LIKENESS, Familiarity, likeness, temper
 from beliefmap.sources.neighbours import NEIGHBOURS, neighbours
 from beliefmap.sources.network import Network
 from beliefmap.sources.source import Learner, Source
@@ -28,7 +28,7 @@ from beliefmap.sources.terrain import TERRAIN
 
 # Sites lie inside pure areas, where wide windows do better than on the map. So the held-out figures only move the
 # weights from a standing division, and it takes this many sites to move them far.
-_NEIGHBOURS_SHARE = 0.6
+_NEIGHBOURS_SHARE, _LIKENESS_SHARE = 0.55, 0.1
 _PULL = 20
 
 
@@ -45,17 +45,17 @@ def fit_fusion(
             by_fold[source.name], learners[source.name] = _fit_source(source, features[source.name], sites)
             opinions[source.name] = _held_out_opinion(by_fold[source.name], features[source.name], sites)
     opinions |= sites.gather(partial(_ask_neighbours, reader, sites, by_fold), "Asking the neighbours")
+    familiarity, log_odds = _fit_familiarity(reader, sites, features[SURROUNDINGS.name], features[SPECTRUM.name])
+    opinions[LIKENESS] = likeness(log_odds)
 
-    usual = np.repeat([(1 - _NEIGHBOURS_SHARE) / len(learners), _NEIGHBOURS_SHARE / 3], [len(learners), 3])
-    samples, held = sites.samples, sites.assessable
-    stacked = np.stack(list(opinions.values()))
-    weights = fit_weights(stacked[..., held], samples[held], _PULL, usual)
-    fused = weights.combine(stacked)
+    division = [1 - _NEIGHBOURS_SHARE - _LIKENESS_SHARE, _NEIGHBOURS_SHARE, _LIKENESS_SHARE]
+    counts = [len(learners), len(NEIGHBOURS), 1]
+    samples, held, stacked = sites.samples, sites.assessable, np.stack(list(opinions.values()))
+    weights = fit_weights(stacked[..., held], samples[held], _PULL, np.repeat(np.divide(division, counts), counts))
+    fused, _ = temper(weights.combine(stacked), log_odds)
     shares = ShareEstimator.fit(fused, samples, sites.labels.pixel_counts.astype(float))
-    familiarity = _fit_familiarity(reader, sites, features[SURROUNDINGS.name], features[SPECTRUM.name])
-    return Fusion(learners, weights, familiarity, shares, decision, tuple(own_sources)), HeldOut(
-        fused, opinions, weights
-    )
+    fusion = Fusion(learners, weights, familiarity, shares, decision, tuple(own_sources))
+    return fusion, HeldOut(fused, opinions, weights)
 
 
 def _fit_source(source: Source, features: Floats, sites: Sites) -> tuple[list[Learner], Learner]:
@@ -106,7 +106,9 @@ def _ask_neighbours(
     return dict(zip(NEIGHBOURS, heard, strict=True))
 
 
-def _fit_familiarity(reader: Reader, sites: Sites, features: Floats, spectra: Floats) -> Familiarity:
+def _fit_familiarity(reader: Reader, sites: Sites, features: Floats, spectra: Floats) -> tuple[Familiarity, Floats]:
+    """With the (classes, samples) log odds of held-out samples."""
+
     def measure(plots: Sequence[Window], step: int) -> Iterator[Floats]:
         for plot in plots:
             block = reader.block(plot)
@@ -119,10 +121,11 @@ def _fit_familiarity(reader: Reader, sites: Sites, features: Floats, spectra: Fl
 
     def strangeness(fold: int, own: Booleans) -> Floats:
         teaching = sites.teaching(fold)
-        log_odds = Familiarity.fit(features[:, teaching], spectra[:, teaching], samples[teaching], scene).log_odds(
-            features[:, own]
-        )
-        return log_odds[samples.classes[own], np.arange(own.sum())]
+        taught = Familiarity.fit(features[:, teaching], spectra[:, teaching], samples[teaching], scene)
+        return taught.log_odds(features[:, own])
 
-    held_out = sites.held_out(strangeness)[sites.assessable if sites.assessable.any() else slice(None)]
-    return Familiarity.fit(features, spectra, samples, scene).calibrated(held_out)
+    held_out = sites.held_out(strangeness)
+    own_class = held_out[samples.classes, np.arange(len(samples))]
+    usual = own_class[sites.assessable] if sites.assessable.any() else own_class
+    familiarity = Familiarity.fit(features, spectra, samples, scene).calibrated(usual)
+    return familiarity, familiarity.offset + familiarity.scale * held_out

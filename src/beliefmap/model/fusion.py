@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from beliefmap.model.weights import Weights
 from beliefmap.sources.block import CELL, Block, Reader
 from beliefmap.sources.collage import Collage
 from beliefmap.sources.expertise import RuleEvidence
-from beliefmap.sources.familiarity import Familiarity
+from beliefmap.sources.familiarity import LIKENESS, Familiarity, likeness, temper
 from beliefmap.sources.neighbours import NEIGHBOURS, neighbours
 from beliefmap.sources.source import Learner, Source
 from beliefmap.sources.spectrum import SPECTRAL_LIKELIHOOD, SPECTRUM
@@ -30,13 +31,20 @@ from beliefmap.tiling import Sweep
 
 SPECTRAL = (SPECTRUM, SPECTRAL_LIKELIHOOD)  # the sources whose evidence neighbours pass on
 SOURCES = (*SPECTRAL, SURROUNDINGS, SURROUNDINGS_LIKELIHOOD, COOCCURRENCE, FRACTAL, MARKOV, TERRAIN)
+UNTAUGHT = (*NEIGHBOURS, LIKENESS)  # the sources that have no learner of their own
 DECISION = DecisionRules(lead=0.6, ignorance=0.3, conflict=0.2)
+
+
+class Fused(NamedTuple):
+    likelihoods: Floats  # the probabilities, as if all classes were equally common
+    log_odds: Floats  # that the place is unlike each class
+    factor: Floats  # on every source's weight
 
 
 @dataclass(frozen=True)
 class Fusion:
     learners: dict[str, Learner]  # by the name of their source
-    weights: Weights  # for the learners, then the neighbours
+    weights: Weights  # for the learners, then the untaught sources
     familiarity: Familiarity
     shares: ShareEstimator
     decision: DecisionRules
@@ -47,10 +55,11 @@ class Fusion:
         features = {source.name: source.features for source in (*SOURCES, *self.own_sources)}
         opinions = {name: self._opinion(each, block.measure(features[name])) for name, each in self.learners.items()}
         spectral = [opinions[source.name] for source in SPECTRAL]
-        return opinions | dict(zip(NEIGHBOURS, neighbours(block, *spectral), strict=True))
+        untaught = *neighbours(block, *spectral), likeness(block.measure(self._log_odds))
+        return opinions | dict(zip(UNTAUGHT, untaught, strict=True))
 
-    def likelihoods(self, block: Block, opinions: dict[str, Floats]) -> Callable[[Window], Floats]:
-        """For any part of the tile, the fused probabilities as if all classes were equally common."""
+    def fuser(self, block: Block, opinions: dict[str, Floats]) -> Callable[[Window], Fused]:
+        """A function that fuses the opinions in any part of the tile."""
         sums: dict[int, Floats] = {}  # by resolution, so that each is interpolated only once
         fine: dict[int, Floats] = {}
         for source, opinion in enumerate(opinions.values()):
@@ -61,11 +70,13 @@ class Fusion:
                 sums[height] = terms + sums[height] if height in sums else terms
         coarse = reduce(lambda wider, terms: _resized(wider, terms.shape[1]) + terms, map(sums.pop, sorted(sums)))
 
-        def fuse(part: Window) -> Floats:
+        def fuse(part: Window) -> Fused:
             total = np.where(block.mapped[part.within(block.tile)], block.over(coarse, part), np.float32(np.nan))
             for source, opinion in fine.items():
                 total += self.weights.log_plausibility(source, block.over(opinion, part))
-            return self.weights.normalise(total)
+            log_odds = block.over(block.measure(self._log_odds), part)
+            likelihoods, factor = temper(self.weights.normalise(total), log_odds)
+            return Fused(likelihoods, log_odds, factor)
 
         return fuse
 
@@ -80,7 +91,7 @@ class Fusion:
             # A user's source may ask where its block lies.
             for group in [[block] for block in blocks] if self.own_sources or not blocks else [blocks]:
                 collage = Collage.of(group)
-                fused = self.likelihoods(collage, self.opinions(collage))(collage.tile)
+                fused = self.fuser(collage, self.opinions(collage))(collage.tile).likelihoods
                 for block, planes in zip(group, collage.split(fused), strict=True):
                     more = [np.where(block.mapped, beside(block), np.nan)] if beside else []
                     yield np.concatenate([values[:, ::step, ::step] for values in (planes, *more)])
@@ -89,14 +100,12 @@ class Fusion:
 
     def weigh(self, block: Block, rules: RuleEvidence | None, prior: Prior) -> Iterator[Weighing]:
         opinions = self.opinions(block)
-        fuse, conflicts = self.likelihoods(block, opinions), self._conflict(block, opinions)
-        log_odds = self.familiarity.log_odds(block.measure(surroundings))
-        for strip in block.strips(len(log_odds)):
-            likelihoods, (conflict,) = fuse(strip), block.over(conflicts, strip)
+        fuse, conflicts = self.fuser(block, opinions), self._conflict(block, opinions)
+        for strip in block.strips(len(prior.shares)):
+            (likelihoods, log_odds, factor), (conflict,) = fuse(strip), block.over(conflicts, strip)
             chances, without_rules = prior.decide(likelihoods)
-            ignorance = self.familiarity.unfamiliarity(
-                class_sum(block.over(log_odds, strip) * chances), block.over(block.components, strip), without_rules
-            )
+            spectra = block.over(block.components, strip)
+            ignorance = self.familiarity.unfamiliarity(class_sum(log_odds * chances), spectra, without_rules)
             realisations = None
             if rules:
                 realisations = rules.realisations_in(strip)
@@ -105,7 +114,10 @@ class Fusion:
                 chances, _ = prior.decide(likelihoods * (1 - against))
             fused = Mass(np.concatenate([chances * (1 - ignorance), ignorance[None]]))
             masses = partial(self._masses, block, opinions, strip)
-            yield Weighing(strip, judge(fused, conflict, self.decision), realisations, without_rules, masses)
+            yield Weighing(strip, judge(fused, conflict, self.decision), realisations, without_rules, masses, factor)
+
+    def _log_odds(self, block: Block) -> Floats:
+        return self.familiarity.log_odds(block.measure(surroundings))
 
     def _opinion(self, learner: Learner, features: Floats) -> Floats:
         return in_strips(lambda part: [learner.probabilities(part)], features, depth=len(self.weights.offsets))[0]

@@ -18,6 +18,7 @@ class Weighing:
     realisations: Floats | None  # of the rules
     without_rules: Integers  # the classes had there been no rules
     masses: Callable[[], dict[str, Mass]]  # each source's, by name
+    factor: Floats | float = 1.0  # on every source's weight
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from beliefmap.compiled import Floats
 from beliefmap.model.fusion import Fusion
+from beliefmap.model.shares import posterior
 from beliefmap.model.sites import Sites
 from beliefmap.rules import BoundRules
 from beliefmap.sources.block import Reader
@@ -24,8 +25,7 @@ def weigh_rules(
         reader, sites.side, sites.sweep, lambda block: RuleEvidence(expertise, rules, block).realisations
     )
     likelihoods, in_scene = np.split(surveyed.reshape(count + len(rules.rules), -1), [count])  # it may be empty
-    chances = likelihoods * fusion.shares.estimate(likelihoods).shares[:, None]
-    chances /= chances.sum(axis=0)
+    chances = posterior(likelihoods, fusion.shares.estimate(likelihoods).shares)
     extents = chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-30)  # where each class lies
 
     reliabilities = np.zeros((len(rules.rules), count))
@@ -46,7 +46,6 @@ def _reliability(violations: Floats, samples: Samples, mapped: float) -> float:
     the map already violates it no more than they do: the other sources then know what it says already.
     """
     _, site = np.unique(samples.sites, return_inverse=True)
-    by_site = np.bincount(site, violations) / np.bincount(site)
-    mean, error = by_site.mean(), by_site.std() / np.sqrt(len(by_site))
-    needed = 1 - (mean + error) / max(mapped, mean + error) if mean > 0 else 1
+    mean = np.mean(np.bincount(site, violations) / np.bincount(site))
+    needed = 1 - mean / max(mapped, mean) if mean > 0 else 1
     return float(MAX_RELIABILITY * max(0, 1 - 2 * mean) * needed)

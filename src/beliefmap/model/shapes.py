@@ -6,14 +6,13 @@ from typing import Any
 from beliefmap.features.perceptron import Perceptron
 from beliefmap.geo.legend import Legend
 from beliefmap.geo.scene import BandProfile
-from beliefmap.model.fusion import SOURCES, Fusion
+from beliefmap.model.fusion import SOURCES, UNTAUGHT, Fusion
 from beliefmap.model.published import PUBLISHED, Icare, JiaLi, Published, Zheng
 from beliefmap.model.record import TrainingRecord
 from beliefmap.model.schema import faults
 from beliefmap.sources.components import Components
 from beliefmap.sources.expertise import Expertise
 from beliefmap.sources.gaussian import Gaussians
-from beliefmap.sources.neighbours import NEIGHBOURS
 from beliefmap.sources.network import Network
 from beliefmap.sources.source import Learner
 
@@ -69,9 +68,9 @@ def _fusion_agrees(fusion: Fusion, classes: int, components: int) -> Iterator[bo
     weights, shares, familiarity = fusion.weights, fusion.shares, fusion.familiarity
     yield fusion.learners.keys() <= {source.name for source in SOURCES}
     yield from (_scores(learner, classes) for learner in (*fusion.learners.values(), familiarity.spectra))
-    yield weights.exponents.shape == weights.discounts.shape == (len(fusion.learners) + len(NEIGHBOURS),)
+    yield weights.exponents.shape == weights.discounts.shape == (len(fusion.learners) + len(UNTAUGHT),)
     yield weights.offsets.shape == shares.drawn.shape == (classes,)
-    yield [len(probabilities) for probabilities in shares.recognised] == [classes] * classes
+    yield shares.held_out.shape[:-1] == (classes, classes)
     features = len(familiarity.examples)
     yield familiarity.examples.shape[1:-1] == (classes,)
     yield _ends(familiarity.whitening) == (features, features) and _ends(familiarity.scene_odds) == (features, 2)

@@ -14,6 +14,7 @@ from beliefmap.sources.samples import Samples
 
 _HALF_TRUST = 8  # sites a class at which the scene's own estimate gets half its full exponent
 _LEAST_SHARE, _LEAST_CLAIM = 0.03, 0.12  # of an equal share, added to every estimate
+_EXAMPLES = 200  # held-out samples kept for each class
 _KEPT = 0.25  # of a class's recognised sites stay recognised, however rare it is
 
 
@@ -49,29 +50,43 @@ class Prior:
 class ShareEstimator:
     drawn: Floats  # the area labelled for each class, as a hint of how common it is
     trust: float
-    recognised: tuple[Floats, ...]  # for each class, the (classes, n) probabilities of held-out samples it got right
+    held_out: Floats  # (true classes, classes, n): the probabilities of some held-out samples
 
     @classmethod
     def fit(cls, held_out: Floats, samples: Samples, pixel_counts: Floats) -> Self:
         sites_a_class = samples.site_count / samples.class_count
-        right = held_out.argmax(axis=0) == samples.classes
-        members = [np.flatnonzero(right & (samples.classes == index)) for index in range(samples.class_count)]
-        recognised = tuple(held_out[:, own[:: len(own) // 200 + 1]] for own in members)
+        examples = []
+        for index in range(samples.class_count):
+            own = np.flatnonzero(samples.classes == index)
+            ends = samples.weights[own].cumsum()
+            examples.append(held_out[:, own[ends.searchsorted((np.arange(_EXAMPLES) + 0.5) / _EXAMPLES * ends[-1])]])
         drawn = np.clip(pixel_counts / np.median(pixel_counts), 0.25, 4)
-        return cls(drawn, sites_a_class / (sites_a_class + _HALF_TRUST), recognised)
+        return cls(drawn, sites_a_class / (sites_a_class + _HALF_TRUST), np.array(examples, np.float32))
 
     def estimate(self, probabilities: Floats, removed: Floats | float = 0) -> Prior:
-        """Shares from the (classes, n) probabilities of a scene's pixels, by expectation-maximisation.
+        """Shares from the (classes, n) probabilities of a scene's pixels.
 
         That assumes the sites show each class's whole variety. The fewer they are, the less the estimate is trusted,
         and the more the drawn areas. Where rules have `removed` a part of a class's false area, it claims more boldly.
         """
         shares = np.full(len(self.drawn), 1 / len(self.drawn))
-        for _ in range(30 if probabilities.size else 0):
-            posterior = probabilities * shares[:, None]
-            shares = (posterior / posterior.sum(axis=0)).mean(axis=1)
+        if probabilities.size:
+            flatter = probabilities ** max(self.trust, 0.7)  # or a rare class would take all that no site explains
+            for _ in range(30):  # expectation-maximisation
+                shares = posterior(flatter, shares).mean(axis=1)
+            shares = shares**0.6 * self._unmixed(probabilities, shares) ** 0.4
+            shares /= shares.sum()
         claims = self._tempered(shares, _LEAST_CLAIM) / np.maximum(1 - removed, 0.5)
         return Prior(self._tempered(shares, _LEAST_SHARE), self.raised(claims))
+
+    def _unmixed(self, probabilities: Floats, first: Floats) -> Floats:
+        """The shares in which the held-out classes mix to the scene's mean answer. It needs no calibration."""
+        claims = self._tempered(first, _LEAST_CLAIM)
+        confusion = np.array([posterior(examples, claims).mean(axis=1) for examples in self.held_out])
+        mean, shares = posterior(probabilities, claims).mean(axis=1), first + 0.01
+        for _ in range(200):
+            shares *= confusion @ (mean / (shares @ confusion))
+        return shares
 
     def _tempered(self, shares: Floats, least: float) -> Floats:
         shares = (shares + least / len(shares)) ** self.trust * self.drawn ** min(1, 2 * (1 - self.trust))
@@ -80,12 +95,18 @@ class ShareEstimator:
     def raised(self, claims: Floats) -> Floats:
         """A very rare class is never the likeliest, so raise each claim until its class keeps its surest sites."""
         claims = claims.copy()
+        recognised = [examples[:, examples.argmax(axis=0) == index] for index, examples in enumerate(self.held_out)]
         for _ in range(3):
-            for index, probabilities in enumerate(self.recognised):
+            for index, probabilities in enumerate(recognised):
                 if probabilities.size:
                     rivals = np.delete(probabilities * claims[:, None], index, axis=0).max(axis=0)
                     claims[index] = max(claims[index], np.quantile(rivals / probabilities[index], _KEPT))
         return claims
+
+
+def posterior(likelihoods: Floats, shares: Floats) -> Floats:
+    joint = likelihoods * shares[:, None]
+    return np.asarray(joint / joint.sum(axis=0))
 
 
 @kernel

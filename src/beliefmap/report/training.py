@@ -101,11 +101,13 @@ def _acceptance(probabilities: Floats, sites: Sites) -> list[AcceptanceRecord]:
 
 def _sources(held_out: HeldOut, sites: Sites) -> list[SourceRecord]:
     records: list[SourceRecord] = []
+    weights = held_out.weights
+    total = np.log(weights.combine(held_out.sources.values())) if weights else 0
     for index, (name, opinion) in enumerate(held_out.sources.items()):
         alone = _accuracy(opinion, sites)
         record: SourceRecord = {"name": name, "alone": alone, "without": None, "weight": None, "discount": None}
-        if weights := held_out.weights:
-            record["without"] = _accuracy(np.log(held_out.fused) - weights.log_plausibility(index, opinion), sites)
+        if weights:
+            record["without"] = _accuracy(total - weights.log_plausibility(index, opinion), sites)
             record["weight"], record["discount"] = float(weights.exponents[index]), float(weights.discounts[index])
         records.append(record)
     return records

@@ -12,8 +12,9 @@ from beliefmap.features.perceptron import Perceptron
 from beliefmap.sources.gaussian import Gaussians, class_moments, fit_gaussians
 from beliefmap.sources.network import fit_network
 from beliefmap.sources.samples import Samples
-from beliefmap.sources.scores import standardise
+from beliefmap.sources.scores import softmax, standardise
 
+LIKENESS = "likeness to the sites"
 _EXAMPLES, _LEAST_EXAMPLES = 256, 8  # in all, and for a class
 _USUAL_LOG_ODDS = -4.3  # of a typical held-out site: an unfamiliarity of just over 1 %
 _KNEE = _USUAL_LOG_ODDS + 1
@@ -104,3 +105,18 @@ class Familiarity:
         spectral_excess = 2 * np.log(np.maximum(distances / self.usual_distance, 1))
         odds[strange] += excess / (1 + excess) + 2 * np.minimum(excess, spectral_excess)
         return np.asarray(1 / (1 + np.exp(-odds.clip(-20, 6))))
+
+
+def likeness(log_odds: Floats) -> Floats:
+    """Class probabilities from the nearest examples, which know the odd corners that a network smooths over."""
+    return softmax(-2 * log_odds)
+
+
+def temper(probabilities: Floats, log_odds: Floats) -> tuple[Floats, Floats]:
+    """The fused probabilities with every source's weight multiplied by a factor, and that factor.
+
+    It is below 1 in places unlike the sites, where the sources only guess. Those places then go to the common classes,
+    whose variety the sites cover least.
+    """
+    factor = np.exp(0.06 - 0.2 * np.clip(class_sum(log_odds * probabilities) - _USUAL_LOG_ODDS, -3, 3))
+    return softmax(np.log(probabilities) * factor), factor

@@ -11,7 +11,7 @@ from beliefmap.features.perceptron import Perceptron
 from beliefmap.sources.samples import Samples
 from beliefmap.sources.scores import softmax, standardise
 
-_STEPS = 50
+_STEPS = 30
 _LEAST_BLENDS = 1500
 
 
