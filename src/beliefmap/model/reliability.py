@@ -46,6 +46,6 @@ def _reliability(violations: Floats, samples: Samples, mapped: float) -> float:
     the map already violates it no more than they do: the other sources then know what it says already.
     """
     _, site = np.unique(samples.sites, return_inverse=True)
-    mean = np.mean(np.bincount(site, violations) / np.bincount(site))
+    mean = float(np.mean(np.bincount(site, violations) / np.bincount(site)))
     needed = 1 - mean / max(mapped, mean) if mean > 0 else 1
     return float(MAX_RELIABILITY * max(0, 1 - 2 * mean) * needed)
