@@ -89,8 +89,10 @@ def _pairs(scene: Scene, sites: Sites) -> Floats:
 
     def measure(plots: Sequence[Window], step: int) -> Iterator[Floats]:
         for plot in plots:
-            bands = scene.read(plot.grow(1))
-            yield np.concatenate([bands[:, 1:-1:step, 1:-1:step], bands[:, :-2:step, :-2:step]])
+            bands, (rows, cols) = scene.read(plot), np.ogrid[: plot.height : step, : plot.width : step]
+            # Within the plot, since one more row would decode more blocks of the file.
+            above, left = np.minimum(abs(rows - 1), plot.height - 1), np.minimum(abs(cols - 1), plot.width - 1)
+            yield np.concatenate([bands[:, rows, cols], bands[:, above, left]])
 
     pairs = survey(scene.grid, measure, 20_000, sites.side, sites.sweep, "Reading the bands")
     return pairs.reshape(2, scene.count, -1).swapaxes(0, 1)
