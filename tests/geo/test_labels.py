@@ -372,3 +372,9 @@ def test_folders_with_odd_names(tmp_path, suffix):
     (folder / "a.csv").write_text(csv("x,y,class", "{p.x},{p.y},\a{name}"))
     assert labelled(folder / f"a.{suffix}") == SQUARES
     assert labelled(folder / "a.csv") == CORNERS
+
+
+@pytest.mark.parametrize(("classes", "kept"), [(25, 8), (50, 2), (200, 1)])
+def test_many_classes_get_fewer_pixels_each(classes, kept):
+    codes = np.arange(GRID.height * GRID.width).reshape(GRID.window.shape) % classes + 1
+    assert set(np.bincount(read_labels(codes, GRID, pixels_per_class=8).classes)) == {kept}

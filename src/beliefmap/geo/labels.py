@@ -25,7 +25,8 @@ Booleans = NDArray[np.bool_]
 
 TILE = 256  # small enough for `usable` to read hundreds of bands
 BLOCKS = 16  # a label raster is cut into this many sites along its longer side
-FULL_CLASSES = 25  # with more, the sample stops growing and each class gets fewer pixels
+FULL_CLASSES = 25  # with more, each gets fewer pixels: training holds a score for every class at every pixel
+LEAST_SHARE = 0.025  # of those pixels
 BACKGROUNDS = "0", "255", "-1", "-9999", "-32768", "65535", "#000000", "#ffffff"
 DISPUTED = -2
 
@@ -77,7 +78,7 @@ def read_labels(
         features = read_vectors(source, grid, layer=layer, crs=crs, must_overlap=True, option="--labels")
         sites = _feature_sites(features, grid, field, ignore)
     if pixels_per_class and len(sites.legend) > FULL_CLASSES:
-        pixels_per_class = max(1, pixels_per_class * FULL_CLASSES // len(sites.legend))
+        pixels_per_class = ceil(pixels_per_class * max((FULL_CLASSES / len(sites.legend)) ** 2, LEAST_SHARE))
     sample = SiteSample(sites.classes, pixels_per_class)
     disputed = unusable = 0
     for tile in grid.window.tiles(TILE):
