@@ -88,8 +88,8 @@ class Fusion:
 
         def measure(plots: Sequence[Window], step: int) -> Iterator[Floats]:
             blocks = [block for block in map(unmasked.block, plots) if block.mapped.any()]
-            # A user's source may ask where its block lies.
-            for group in [[block] for block in blocks] if self.own_sources or not blocks else [blocks]:
+            size = 1 if self.own_sources else len(plots)  # a user's source may ask where its block lies
+            for group in (blocks[start : start + size] for start in range(0, len(blocks), size)):
                 collage = Collage.of(group)
                 fused = self.fuser(collage, self.opinions(collage))(collage.tile).likelihoods
                 for block, planes in zip(group, collage.split(fused), strict=True):

@@ -118,5 +118,6 @@ def temper(probabilities: Floats, log_odds: Floats) -> tuple[Floats, Floats]:
     It is below 1 in places unlike the sites, where the sources only guess. Those places then go to the common classes,
     whose variety the sites cover least.
     """
-    factor = np.exp(0.06 - 0.2 * np.clip(class_sum(log_odds * probabilities) - _USUAL_LOG_ODDS, -3, 3))
+    strangeness = np.clip(class_sum(log_odds * probabilities) - _USUAL_LOG_ODDS, -3, 3)
+    factor = np.exp(0.06 - 0.2 * strangeness)  # 0.06, since scenes are on the whole stranger than held-out sites
     return softmax(np.log(probabilities) * factor), factor
