@@ -22,10 +22,11 @@ from beliefmap.model.fusion import Fusion
 from beliefmap.model.inputs import Inputs
 from beliefmap.model.mapper import Mapper
 from beliefmap.model.model import UNSTORABLE, Model
+from beliefmap.model.record import InputRecord
 from beliefmap.model.shares import Prior
 from beliefmap.notes import collect_notes, logger, note
 from beliefmap.report.provenance import describe_input
-from beliefmap.report.record import InputRecord, Record
+from beliefmap.report.record import Record
 from beliefmap.sources.block import HALO
 from beliefmap.tiling import Sweep
 

@@ -19,12 +19,12 @@ from beliefmap.model.inputs import Inputs
 from beliefmap.model.memory import bytes_per_pixel, plot_side
 from beliefmap.model.model import UNSTORABLE, Model
 from beliefmap.model.published import PUBLISHED
+from beliefmap.model.record import RuleRecord
 from beliefmap.model.reliability import MAX_RELIABILITY
 from beliefmap.model.sites import Sites
 from beliefmap.model.training import fit
 from beliefmap.notes import collect_notes, logger, note
 from beliefmap.report.provenance import describe_input
-from beliefmap.report.record import RuleRecord
 from beliefmap.report.text import Table, count
 from beliefmap.report.training import class_records, rule_records, validation_record
 from beliefmap.rules import BoundRules, parse_rules, read_rules

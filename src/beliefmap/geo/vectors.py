@@ -18,9 +18,7 @@ from beliefmap.geo.crs import LONLAT, Coordinates, crs_name, parse_crs, reprojec
 from beliefmap.geo.feature_tables import from_frame, read_layer, with_shapes
 from beliefmap.geo.files import existing
 from beliefmap.geo.grid import Grid, describe_extent
-from beliefmap.geo.tables import (
-    Column,
-)
+from beliefmap.geo.tables import Column
 from beliefmap.notes import note
 
 

@@ -29,7 +29,7 @@ _PICTURED_RULES = 30  # each picture for the report takes memory
 class Mapper:
     model: Model
     inputs: Inputs  # with the bands in the model's order
-    reader: Reader
+    reader: Reader  # a field, so that the pieces decoded for the survey outlive a change of prior
     rules: BoundRules | None
     prior: Prior
 
@@ -82,10 +82,7 @@ def _rule_counts(rules: BoundRules, realisations: Floats, weighing: Weighing, ma
     counts = [[np.count_nonzero(test & mapped) for test in (plane > 0, plane < 0)] for plane in realisations]
     classes, without_rules = weighing.judgement.classes.ravel(), weighing.without_rules.ravel()
     changed = np.flatnonzero((classes != without_rules) & mapped.ravel())
-    speaks = np.zeros((len(counts), rules.class_count + 1), np.float32)  # the last is "undecided"
-    for row, rule in zip(speaks, rules.rules, strict=True):
-        row[list(rule.classes)] = 1
     # Under `icare` a rule can also win a pixel for its class, but a violation is the likelier cause.
-    interest = 1e-3 * speaks[:, classes[changed]] - speaks[:, without_rules[changed]]
+    interest = 1e-3 * rules.subjects[:, classes[changed]] - rules.subjects[:, without_rules[changed]]
     pushes = realisations.reshape(len(counts), -1)[:, changed] * interest
     return np.column_stack([counts, np.bincount(pushes.argmax(axis=0), minlength=len(counts))])

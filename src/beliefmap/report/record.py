@@ -6,9 +6,7 @@ from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast
 
 from beliefmap.errors import InputError
-from beliefmap.model.record import InputRecord as InputRecord
-from beliefmap.model.record import RuleRecord as RuleRecord
-from beliefmap.model.record import ValidationRecord
+from beliefmap.model.record import InputRecord, RuleRecord, ValidationRecord
 from beliefmap.model.schema import faults
 
 FORMAT = 1

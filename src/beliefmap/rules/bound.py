@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -52,6 +52,11 @@ class BoundRules:
         """About how much memory `measure` and `realisations` need."""
         longest = max((len(rule.premises) for rule in self.rules), default=0)
         return 4 * (2 * len(self.measures) + len(self.rules) + 2 * longest)
+
+    @cached_property
+    def subjects(self) -> Floats:
+        """(rules, K + 1): 1 for each class that a rule speaks of. The last column, which is "undecided", is 0."""
+        return np.array([np.isin(np.arange(self.class_count + 1), rule.classes) for rule in self.rules], np.float32)
 
     def measure(self, window: Window, bands: Floats, relief: Relief | None) -> dict[Key, Floats]:
         """The planes that the premises test."""
